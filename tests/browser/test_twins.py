@@ -209,6 +209,14 @@ def replayed(player, seat, line):
     return chance
 
 
+def test_beads_stored_in_full_are_still_read(js):
+    spec, menace = spec_of("menace"), Menace.load("menace")
+    older = {key: value for key, value in spec.items() if key != "counts"}
+    older["beads"] = {seat: beads.tolist() for seat, beads in menace.beads.items()}
+    games = [[], [4], [4, 0], [1, 5, 6]]
+    assert js(THINK, spec=older, games=games) == js(THINK, spec=spec, games=games)
+
+
 def test_hints_match_the_solver(js):
     boards = [board for board in all_positions() if not board.is_over]
     found = js(

@@ -19,7 +19,7 @@ def test_stored_widgets_are_small_and_hold_no_code(path):
         html = output.get("data", {}).get("text/html", "")
         if "tictac-static" in html:
             assert "<style" not in html and html.count("<script") == 1
-            assert len(html.encode()) <= MAX_BYTES
+            assert len(with_code(html).encode()) <= MAX_BYTES
 
 
 def test_a_page_gets_one_copy_of_the_code_that_it_needs():

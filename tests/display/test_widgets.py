@@ -14,10 +14,10 @@ import torch
 import tictac
 from tictac import Board, play
 from tictac.display import cabinet, tabulate
-from tictac.display.widget import MAX_BYTES, as_json
+from tictac.display.widget import MAX_BYTES
 from tictac.lm import GPT, GPTConfig, seeded
 from tictac.menace import RULE_SETS, Menace
-from tictac.players import RESIGN, Player
+from tictac.players import RESIGN, Player, TablePlayer, as_player
 from tictac.roster import NAMES
 
 
@@ -67,13 +67,22 @@ def test_an_output_has_stable_text_a_widget_and_html():
 def test_every_named_player_runs_in_the_page_on_one_board():
     widget = play(NAMES)
     assert not any(spec["live"] for spec in widget.state["players"])
-    assert len(as_json(widget.state)) <= MAX_BYTES
+    assert len(widget.html().encode()) <= MAX_BYTES
+
+
+def test_only_the_players_that_the_page_knows_go_without_a_table():
+    assert [spec_of(name)["rule"] for name in ("random", "minimax")] == [
+        "random",
+        "minimax",
+    ]
+    namesake = TablePlayer("random", as_player("rules").table)
+    assert spec_of(namesake)["tables"] == spec_of("rules")["tables"] != {}
 
 
 def test_no_crowd_of_opponents_passes_the_size_limit():
     model = gpt(width=16)
     widget = play({"<😀" * 100 + str(n): model for n in range(30)})
-    assert len(as_json(widget.state)) <= MAX_BYTES
+    assert len(widget.html().encode()) <= MAX_BYTES
     specs = widget.state["players"]
     assert "model" in specs[0] and "model" not in specs[-1] and specs[-1]["live"]
     assert len({spec["name"] for spec in specs}) == 30
@@ -83,7 +92,7 @@ def test_a_cabinet_is_within_the_size_limit_however_full():
     menace = Menace()
     for beads in menace.beads.values():
         beads *= 10**15
-    assert len(as_json(cabinet(menace).state)) <= MAX_BYTES
+    assert len(cabinet(menace).html().encode()) <= MAX_BYTES
 
 
 def test_a_huge_model_is_played_through_the_kernel():

@@ -1,6 +1,7 @@
 """The board: a game against any player."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from tictac._checks import flag
 from tictac.display.opponents import describe, is_model, model_thought
 from tictac.display.tabulate import is_recorded, may_forfeit, reply_of
-from tictac.display.widget import MAX_BYTES, Widget, as_json
+from tictac.display.widget import Widget, room
 from tictac.game import tables
 from tictac.game.board import SEATS, Board, seat_number
 from tictac.players import FunctionPlayer, Player, RandomFunctionError, as_player
 from tictac.players.exact import GOES_ON, ILLEGAL, LOSS, certify, walk
+from tictac.roster import labelled
 
 MAX_OPPONENTS = 30
 MAX_NAME = 80  # characters
@@ -21,29 +23,26 @@ Opponents = list[tuple[str, Player]]
 
 
 def line_up(
-    given: object, temperature: float | None, top_k: int | None, mask: bool
+    given: object,
+    temperature: float | None,
+    top_k: int | None,
+    mask: bool,
+    remember: bool = False,
 ) -> Opponents:
     """One player, a list of them or {label: player}, as players with distinct names."""
-    entries: list[tuple[object, object]]
-    if isinstance(given, Mapping):
-        entries = list(given.items())
-    else:
-        several = given if isinstance(given, list | tuple) else [given]
-        entries = [(None, thing) for thing in several]
+    entries = given if isinstance(given, Mapping | list | tuple) else [given]
     if not 1 <= len(entries) <= MAX_OPPONENTS:
         raise ValueError(
             f"a board takes from 1 to {MAX_OPPONENTS} opponents, not {len(entries)}"
         )
-    opponents: Opponents = []
-    names: list[str] = []
-    for label, thing in entries:
-        player = as_player(thing, temperature=temperature, top_k=top_k, mask=mask)
-        name = " ".join(str(player.name if label is None else label).split())
-        name = name if len(name) <= MAX_NAME else name[: MAX_NAME - 1] + "…"
-        names.append(name)
-        repeat = f" ({names.count(name)})" if names.count(name) > 1 else ""
-        opponents.append((name + repeat, player))
-    return opponents
+    ready = partial(
+        as_player, temperature=temperature, top_k=top_k, mask=mask, remember=remember
+    )
+    if isinstance(entries, Mapping):
+        players: Any = {label: ready(entry) for label, entry in entries.items()}
+    else:
+        players = map(ready, entries)
+    return list(labelled(players, lambda player: player.name, MAX_NAME).items())
 
 
 class BoardWidget(Widget):
@@ -54,7 +53,7 @@ class BoardWidget(Widget):
     def __init__(self, opponents: Opponents, seat: str, attention: bool) -> None:
         self._opponents, self._seat = opponents, SEATS[seat_number(seat)]
         state = {"seat": self._seat, "attention": flag("attention", attention)}
-        space = MAX_BYTES - len(as_json({**state, "players": []}))
+        space = room(self.kind, {**state, "players": []})
         super().__init__({**state, "players": describe(opponents, self._seat, space)})
 
     def answer(self, question: dict[str, Any]) -> object:

@@ -1,8 +1,8 @@
 """Players, described as JSON for `static/players.js`.
 
-A page can run a player from one of three things: a `model`'s weights, MENACE's `beads`,
-or `tables` of its moves. A player marked `live` is asked through the kernel instead,
-wherever there is one.
+A page can run a player from one of four things: a `model`'s weights, MENACE's bead
+`counts`, the name of a `rule` that it knows, or `tables` of the player's moves. A
+player marked `live` is asked through the kernel instead, wherever there is one.
 """
 
 import base64
@@ -17,8 +17,15 @@ from numpy.typing import ArrayLike
 from tictac.display.tabulate import TOO_LARGE, Table, is_recorded, tabulate
 from tictac.display.widget import as_json
 from tictac.game import Board, tables
-from tictac.menace import Menace
-from tictac.players import FunctionPlayer, Options, Player, RecordedPlayer, TablePlayer
+from tictac.menace import Menace, boxes
+from tictac.players import (
+    FunctionPlayer,
+    Options,
+    Player,
+    RecordedPlayer,
+    TablePlayer,
+    as_player,
+)
 from tictac.players.protocol import chance_table
 
 if TYPE_CHECKING:
@@ -147,14 +154,35 @@ def _outline(name: str, player: Player) -> Spec:
     }
 
 
+def _counts(menace: Menace) -> Spec:
+    """The beads for the empty cells of each box in turn, unless there are others."""
+    chance_table(menace)  # refuses beads that give no chances
+    counts = {}
+    for side, beads in menace.beads.items():
+        empty = np.array([list(box.cells) for box in boxes(side)]) == "."
+        if beads[~empty].any():
+            return {}
+        counts[side] = beads[empty].tolist()
+    return {"counts": counts}
+
+
+def _rule(player: TablePlayer) -> Spec:
+    """The name of the player, if it is one whose moves the page can work out."""
+    for name in "random", "minimax":
+        if np.array_equal(chance_table(player), chance_table(as_player(name))):
+            return {"rule": name}
+    return {}
+
+
 def _contents(player: Player, seat: str, room: int) -> Spec:
     """The best way to run a player in the page that takes at most `room` bytes."""
     own: Spec = {}
     if is_model(player) and (model := weights_of(player, room)):
         own = {"model": model}
     elif type(player) is Menace:
-        chance_table(player)  # refuses beads that give no chances
-        own = {"beads": {side: beads.tolist() for side, beads in player.beads.items()}}
+        own = _counts(player)
+    elif type(player) is TablePlayer:
+        own = _rule(player)
     if own and len(as_json(own)) <= room:
         return {**own, "live": False}
     found = _tables(player, seat, room)
@@ -165,9 +193,9 @@ def _contents(player: Player, seat: str, room: int) -> Spec:
 def describe(opponents: list[tuple[str, Player]], seat: str, room: int) -> list[Spec]:
     """Describe named players in at most `room` bytes. Earlier ones get first claim."""
     specs = [_outline(name, player) for name, player in opponents]
-    room -= 400 * len(specs)  # for saying why a player has no table
-    for spec, (_, player) in zip(specs, opponents, strict=True):
-        spec |= _contents(player, seat, room - len(as_json(specs)))
+    for done, (_, player) in enumerate(opponents):
+        excuses = 400 * (len(specs) - done)  # for saying why a player has no table
+        specs[done] |= _contents(player, seat, room - len(as_json(specs)) - excuses)
     return specs
 
 

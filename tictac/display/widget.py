@@ -18,7 +18,8 @@ from IPython.display import display
 
 from tictac._checks import explain
 
-MAX_BYTES = 150_000  # the most that one widget's state adds to a page
+MAX_BYTES = 150_000  # the most that one widget adds to a page, code included
+_RESERVE = 8_000  # kept free, so that a stored board can take newer JavaScript
 
 _IMPORT = re.compile(r'^@?import [^;"]*"\./(\w+\.\w+)";', re.MULTILINE)
 _EXPORT = re.compile(r"^export ((?:async )?function|const|class) (\w+)", re.MULTILINE)
@@ -83,6 +84,11 @@ def static_html(kind: str, state: object) -> str:
         f'<script type="application/json">{as_json(state)}</script>{_code(kind)}'
         "</div><!-- /tictac -->"
     )
+
+
+def room(kind: str, state: object) -> int:
+    """How many more bytes a widget's state may take."""
+    return MAX_BYTES - _RESERVE - len(static_html(kind, state).encode())
 
 
 def without_code(html: str) -> str:

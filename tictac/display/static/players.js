@@ -5,13 +5,24 @@
 // and is `bare` if the player named a cell and may have picked it at random.
 
 import { pause } from "./dom.js";
-import { EMPTY, emptyCells, follow, isOver, place, RESIGN, START, turnOf } from "./game.js";
+import {
+  bestMoves,
+  EMPTY,
+  emptyCells,
+  follow,
+  isOver,
+  place,
+  RESIGN,
+  START,
+  turnOf,
+} from "./game.js";
 import { gptForward } from "./gpt.js";
-import { weightsFrom } from "./boxes.js";
+import { labelsOf, weightsFrom } from "./boxes.js";
 import { softmax } from "./tensor.js";
 import { tinyForward } from "./tiny.js";
 
 const ACTIONS = Array.from({ length: 12 }, (_, action) => action);
+const RULES = { random: emptyCells, minimax: bestMoves }; // each picks evenly among these
 const AS_GIVEN = { temperature: 1 }; // for chances to which Python has already applied the options
 
 /** Numbers from base64, where each took `size` bytes that the DataView method `get` reads. */
@@ -69,6 +80,12 @@ function loadTable({ allowed, chances, by_history: byHistory, replies }, seat) {
   };
 }
 
+/** Nine counts for each of a seat's boxes, from a list of those for its empty cells. */
+function loadBeads(counts, seat) {
+  const next = counts[seat].values();
+  return labelsOf(seat).map((label) => [...label].map((c) => (c === "." ? next.next().value : 0)));
+}
+
 /** The player that `spec` describes. `ask` reaches Python, and is null on a static page. */
 export function loadPlayer(spec, ask) {
   const { name, about, seats, attends, is_model: isModel } = spec;
@@ -88,8 +105,15 @@ export function loadPlayer(spec, ask) {
     const forward = loadModel(spec.model);
     player.think = (moves) => forward([START, ...moves]);
     player.about += " It runs in this page.";
-  } else if (spec.beads) {
-    player.think = (moves) => ({ weights: weightsFrom(spec.beads, follow(moves).cells) });
+  } else if (spec.counts || spec.beads) { // older notebooks store the beads in full
+    const beads = spec.beads ?? { X: loadBeads(spec.counts, "X"), O: loadBeads(spec.counts, "O") };
+    player.think = (moves) => ({ weights: weightsFrom(beads, follow(moves).cells) });
+  } else if (spec.rule) {
+    player.options = AS_GIVEN;
+    player.think = (moves) => {
+      const choices = RULES[spec.rule](follow(moves).cells);
+      return { weights: ACTIONS.map((action) => Number(choices.includes(action))) };
+    };
   } else {
     const tables = {};
     Object.assign(player, { options: AS_GIVEN, isModel: false, attends: false });
