@@ -27,6 +27,7 @@ DASHES = ("-", "--", "-.", ":")
 MARK_COLOURS = {"X": BLUE, "O": RED}
 OUTCOME_COLOURS = {"win": BLUE, "draw": PALE, "loss": ORANGE, "illegal": INK}
 WIDTH = 6.0  # inches: any wider and the text is too small once a phone shrinks it
+ABOVE: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}  # a legend
 
 
 def use_style() -> None:
@@ -292,7 +293,7 @@ def plot_outcomes(
         left += shares
     ax.set(xlim=(0, 1), ylim=(len(scores) - 0.5, -0.5), xlabel=xlabel)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1), columnspacing=1)
+    ax.legend(ncols=4, **ABOVE, columnspacing=1)
     return ax
 
 

@@ -8,10 +8,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
-from matplotlib.patches import Polygon, Rectangle
+from matplotlib.patches import Polygon
 
 from tictac.display import plots
-from tictac.display.figures.language import canvas, draw_arrow
+from tictac.display.drawing import (
+    canvas,
+    draw_arrow,
+    frame,
+    write,
+)
 
 Matches = Mapping[tuple[str, str], Mapping[str, float]]
 
@@ -64,13 +69,13 @@ def plot_matches(
         match = matches[rows[y], columns[x]]
         for offset, chance in zip((-0.18, 0.25), shares[y, x], strict=True):
             if chance > 0:
-                ax.text(x, y + offset, _share(chance), ha="center", va="center", size=9)
+                write(ax, x, y + offset, _share(chance), size=9)
         if ending == "wins" and (match["X forfeits"] or match["O forfeits"]):
             corner = (x + 0.5, y - 0.5), (x + 0.25, y - 0.5), (x + 0.5, y - 0.3)
             ax.add_patch(Polygon(corner, color=plots.INK, lw=0))
         elif ending == "wins" and not shares[y, x].any():
-            ax.text(x, y, "=", ha="center", va="center", size=9)
-        ax.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, ec=plots.PALE))
+            write(ax, x, y, "=", size=9)
+        frame(ax, x, y, ec=plots.PALE)
     title = "won with a line" if ending == "wins" else "forfeited"
     ax.set(xlabel=xlabel, ylabel=ylabel, title=f"% {title}: X above, O below")
     return ax
@@ -130,12 +135,11 @@ def plot_stages() -> Axes:
     )
     for i, (name, aim, ours, colour) in enumerate(stages):
         x = 2.6 + 3.2 * i
-        fill = to_rgba(colour, 0.3)
-        ax.add_patch(Rectangle((x - 1.42, 1.9), 2.84, 1.4, fc=fill, ec=plots.GREY))
-        ax.text(x, 2.35, name, ha="center", va="center", weight="bold")
-        ax.text(x, 2.9, aim, ha="center", va="center", size=10)
-        ax.text(x, 0.6, ours, ha="center", va="center", size=10)
-        ax.text(x, 4.6, theirs[i], ha="center", va="center", size=10)
+        frame(ax, x, 2.6, 2.84, 1.4, fc=to_rgba(colour, 0.3))
+        write(ax, x, 2.35, name, weight="bold")
+        write(ax, x, 2.9, aim, size=10)
+        write(ax, x, 0.6, ours, size=10)
+        write(ax, x, 4.6, theirs[i], size=10)
         draw_arrow(ax, (x, 1.2), (x, 1.85))
         draw_arrow(ax, (x, 4.0), (x, 3.35))
     for y, who in (0.6, "this\nbook"), (4.6, "a chat\nmodel"):

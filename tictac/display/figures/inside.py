@@ -8,11 +8,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from tictac.display import plots
-from tictac.display.figures.language import canvas, draw_arrow
+from tictac.display.drawing import (
+    canvas,
+    draw_arrow,
+    draw_signed,
+    frame,
+    write,
+)
 from tictac.game.board import Board, unchecked
 
 _BY_KIND = [0, 2, 6, 8, 1, 3, 5, 7, 4]  # corners, edges, centre
@@ -24,11 +29,10 @@ def plot_similarities(grids: Mapping[str, ArrayLike]) -> list[Axes]:
     axes = figure.axes[:]
     for ax, (title, grid) in zip(axes, grids.items(), strict=True):
         grouped = np.asarray(grid)[np.ix_(_BY_KIND, _BY_KIND)]
-        style: dict[str, Any] = {"cmap": "RdBu", "vmin": -1, "vmax": 1, "aspect": 1}
-        plots.plot_heatmap(grouped, _BY_KIND, _BY_KIND, fmt=None, ax=ax, **style)
-        for start in -0.5, 3.5:
-            ax.add_patch(Rectangle((start, start), 4, 4, fill=False, ec=plots.INK))
-        ax.set(title=title, xlabel="cell")
+        draw_signed(ax, grouped, 1, title, _BY_KIND, _BY_KIND, None)
+        for middle in 1.5, 5.5:
+            frame(ax, middle, middle, 4, 4, ec=plots.INK)
+        ax.set(xlabel="cell", aspect=1)
         ax.tick_params(labelsize=9)
     axes[0].set_ylabel("cell")
     figure.colorbar(
@@ -41,18 +45,13 @@ def plot_splits(real: Mapping[str, float], every: Mapping[str, list[float]]) -> 
     """Draw each model's score for the real split among its scores for every split."""
     _, ax = plt.subplots(figsize=(plots.WIDTH, 1.2 + 0.4 * len(real)))
     for row, name in enumerate(real):
-        others = ax.scatter(
-            every[name], [row] * len(every[name]), 90, plots.GREY, marker="|"
-        )
+        scores = every[name]
+        others = ax.scatter(scores, [row] * len(scores), 90, plots.GREY, marker="|")
         ours = ax.scatter(real[name], row, 60, plots.RED, marker="D")
     ax.set_yticks(range(len(real)), list(real))
     ax.set(ylim=(len(real) - 0.5, -0.5), xlabel="similarity within, less that between")
     ax.legend(
-        [ours, others],
-        ["corners and edges", "any other split"],
-        ncols=2,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
+        [ours, others], ["corners and edges", "any other split"], ncols=2, **plots.ABOVE
     )
     return ax
 
@@ -95,7 +94,7 @@ def plot_levels(levels: Mapping[str, ArrayLike]) -> Axes:
         ax.hist(values, bins, histtype="stepfilled", hatch=hatch, label=name, **style)
     ax.axvline(0.5, color=plots.INK, lw=1, ls="--")
     ax.set(xlabel='result of the probe for "taken"', ylabel="held-out cells")
-    ax.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
+    ax.legend(ncols=3, **plots.ABOVE)
     return ax
 
 
@@ -106,18 +105,17 @@ def plot_probe() -> Axes:
     colours = plots.GREEN, plots.SKY, plots.ORANGE, plots.PINK
     for i, (name, colour) in enumerate(zip(stages, colours, strict=True)):
         x = 2.8 * i
-        tint = to_rgba(colour, 0.3)
-        ax.add_patch(Rectangle((x, 0), 1.6, 0.8, fc=tint, ec=plots.GREY))
-        ax.text(x + 0.8, 0.4, name, ha="center", va="center")
+        frame(ax, x + 0.8, 0.4, 1.6, 0.8, fc=to_rgba(colour, 0.3))
+        write(ax, x + 0.8, 0.4, name)
         if name != "logits":
             draw_arrow(ax, (x + 1.6, 0.4), (x + 2.8, 0.4), plots.INK)
             ax.plot(x + 2.2, 0.4, "o", color=plots.INK)
             draw_arrow(ax, (x + 2.2, 0.4), (x + 2.2, 1.8))
             ax.text(x + 2.3, 1.25, "12 numbers", va="center", size=9)
-            ax.add_patch(Rectangle((x + 1.5, 1.8), 1.4, 0.7, fill=False, ls="--"))
-            ax.text(x + 2.2, 2.15, "probe", ha="center", va="center")
+            frame(ax, x + 2.2, 2.15, 1.4, 0.7, ec="black", ls="--")
+            write(ax, x + 2.2, 2.15, "probe")
             draw_arrow(ax, (x + 2.2, 2.5), (x + 2.2, 3.1))
-            ax.text(x + 2.2, 3.45, "is cell 4 taken?", ha="center", va="center")
+            write(ax, x + 2.2, 3.45, "is cell 4 taken?")
     return ax
 
 

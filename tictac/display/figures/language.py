@@ -5,41 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from tictac.display import plots
+from tictac.display.drawing import (
+    NAMES,
+    canvas,
+    draw_arrow,
+    draw_token,
+    frame,
+    write,
+)
 from tictac.game import Board
-
-NAMES = (*"012345678", "START", "PAD")
-
-
-def draw_token(ax: Axes, x: float, y: float, token: int, note: str = "") -> None:
-    """Draw a token as a tile one unit across, with `note` or its name in small type."""
-    fill = plots.PALE if token > 8 else "white"
-    ax.add_patch(Rectangle((x - 0.45, y - 0.45), 0.9, 0.9, fc=fill, ec=plots.GREY))
-    note = NAMES[token] if token > 8 else note
-    ax.text(x, y - 0.1 * bool(note), str(token), ha="center", va="center", size=13)
-    ink = plots.MARK_COLOURS.get(note, plots.INK)
-    ax.text(x, y + 0.27, note, ha="center", va="center", size=8, color=ink)
-
-
-def draw_arrow(
-    ax: Axes, start: Sequence[float], end: Sequence[float], colour: str = plots.GREY
-) -> None:
-    """Draw an arrow between two points."""
-    style = {"arrowstyle": "-|>", "color": colour, "shrinkA": 0, "shrinkB": 0}
-    ax.annotate("", (end[0], end[1]), (start[0], start[1]), arrowprops=style)
-
-
-def canvas(left: float, right: float, top: float, bottom: float) -> Axes:
-    """A blank page as wide as the book's figures, with y running downwards."""
-    height = plots.WIDTH * (bottom - top) / (right - left)
-    _, ax = plt.subplots(figsize=(plots.WIDTH, height))
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
-    ax.set_axis_off()
-    return ax
 
 
 def plot_pieces(pieces: Sequence[str], numbers: Sequence[int]) -> Axes:
@@ -48,10 +26,9 @@ def plot_pieces(pieces: Sequence[str], numbers: Sequence[int]) -> Axes:
     ax = canvas(-0.3, sum(widths), -1.8, 4)
     left = 0.0
     for piece, number, width in zip(pieces, numbers, widths, strict=True):
-        ax.add_patch(Rectangle((left, -1.5), width - 0.4, 3, fc="white", ec=plots.GREY))
-        middle = left + width / 2 - 0.2
-        ax.text(middle, 0, piece.replace(" ", "·"), ha="center", va="center", size=13)
-        ax.text(middle, 2.8, str(number), ha="center", va="center", color=plots.BLUE)
+        frame(ax, middle := left + width / 2 - 0.2, 0, width - 0.4, 3, fc="white")
+        write(ax, middle, 0, piece.replace(" ", "·"), size=13)
+        write(ax, middle, 2.8, number, color=plots.BLUE)
         left += width
     return ax
 
@@ -66,11 +43,10 @@ def plot_broadcast(grid: ArrayLike, column: ArrayLike) -> Axes:
         ax.text(left + (columns - 1) / 2, -0.75, f"shape {part.shape}", ha="center")
         for (y, x), number in np.ndenumerate(np.broadcast_to(part, a.shape)):
             ink, edge = (plots.INK, "-") if x < part.shape[1] else ("#999999", ":")
-            corner = left + x - 0.5, y - 0.5
-            ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec=plots.GREY, ls=edge))
-            ax.text(left + x, y, f"{number:.2g}", ha="center", va="center", color=ink)
+            frame(ax, left + x, y, ls=edge)
+            write(ax, left + x, y, f"{number:.2g}", color=ink)
     for x, sign in (columns, "/"), (2 * columns + 1, "="):
-        ax.text(x, (rows - 1) / 2, sign, ha="center", va="center", size=15)
+        write(ax, x, (rows - 1) / 2, sign, size=15)
     return ax
 
 
@@ -95,13 +71,13 @@ def plot_shift(tokens: Sequence[int]) -> Axes:
     for y, name in (-0.9, "place"), (0, "inputs"), (1.8, "targets"):
         ax.text(-0.7, y, name, ha="right", va="center")
     for place in range(len(tokens) - 1):
-        ax.text(place, -0.9, str(place), ha="center", va="center", color=plots.GREY)
+        write(ax, place, -0.9, place, color=plots.GREY)
         draw_token(ax, place, 0, tokens[place])
         draw_token(ax, place, 1.8, tokens[place + 1])
         if place:
             draw_arrow(ax, (place - 0.1, 0.5), (place - 0.9, 1.3))
-    for corner, width in ((-0.5, -0.5), 4), ((2.5, 1.3), 1):
-        ax.add_patch(Rectangle(corner, width, 1, fill=False, ec=plots.BLUE, lw=2.5))
+    frame(ax, 1.5, 0, 4, ec=plots.BLUE, lw=2.5)
+    frame(ax, 3, 1.8, ec=plots.BLUE, lw=2.5)
     return ax
 
 
@@ -191,17 +167,15 @@ def plot_chain(
             (0, f"{name}\n{value:.2f}", plots.BLUE),
             (2.6, f"{np.prod(links[i:]):.2f}", plots.RED),
         ]:
-            ax.add_patch(
-                Rectangle((x - 0.65, y - 0.55), 1.3, 1.1, fc="white", ec=colour)
-            )
-            ax.text(x, y, text, ha="center", va="center")
+            frame(ax, x, y, 1.3, 1.1, fc="white", ec=colour)
+            write(ax, x, y, text)
         ax.plot([x, x], [0.55, 2.05], ":", color=plots.GREY, lw=1)
     for i, (operation, link) in enumerate(zip(operations, links, strict=True)):
         x = 3 * i + 1.5
         draw_arrow(ax, (x - 0.85, 0), (x + 0.85, 0), plots.BLUE)
         ax.text(x, -0.2, operation, ha="center")
         note = f"its derivative\nis {link:.2f}"
-        ax.text(x, 1.1, note, ha="center", va="center", size=10)
+        write(ax, x, 1.1, note, size=10)
         draw_arrow(ax, (x + 0.85, 2.6), (x - 0.85, 2.6), plots.RED)
         ax.text(x, 2.4, f"× {link:.2f}", ha="center")
     return ax

@@ -6,12 +6,17 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 
 from tictac.display import plots
-from tictac.display.figures.language import canvas, draw_arrow, draw_token
+from tictac.display.drawing import (
+    canvas,
+    draw_arrow,
+    draw_token,
+    frame,
+    write,
+)
 from tictac.game import Board, best_moves
 from tictac.players import Player, as_player
 
@@ -24,14 +29,14 @@ def plot_cycle(stages: Sequence[tuple[str, str]], middle: str) -> Axes:
     ax = canvas(0, 10, 0, 4.6)
     centres = (2.1, 0.9), (7.9, 0.9), (7.9, 3.7), (2.1, 3.7)
     for i, ((x, y), (title, note)) in enumerate(zip(centres, stages, strict=True), 1):
-        ax.add_patch(Rectangle((x - 2, y - 0.8), 4, 1.6, fc="white", ec=plots.BLUE))
-        ax.text(x, y - 0.4, f"{i}. {title}", ha="center", va="center", weight="bold")
-        ax.text(x, y + 0.27, note, ha="center", va="center", size=10)
+        frame(ax, x, y, 4, 1.6, fc="white", ec=plots.BLUE)
+        write(ax, x, y - 0.4, f"{i}. {title}", weight="bold")
+        write(ax, x, y + 0.27, note, size=10)
     draw_arrow(ax, (4.2, 0.9), (5.8, 0.9))
     draw_arrow(ax, (7.9, 1.8), (7.9, 2.8))
     draw_arrow(ax, (5.8, 3.7), (4.2, 3.7))
     draw_arrow(ax, (2.1, 2.8), (2.1, 1.8))
-    ax.text(5, 2.3, middle, ha="center", va="center", style="italic")
+    write(ax, 5, 2.3, middle, style="italic")
     return ax
 
 
@@ -63,7 +68,7 @@ def plot_by_step(
     for name, curve in curves.items():
         history = {"step": list(curve), name: list(curve.values())}
         plots.plot_curves(history, name, ylabel=ylabel, percent=percent, ax=ax)
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
     return ax
 
 
@@ -124,9 +129,9 @@ def plot_sweep(
         plots.plot_curves(medians, name, xlabel="learning rate", ax=ax)
         ax.plot(rates, seeds, "o", color=ax.lines[-1].get_color(), markersize=3.5)
     ax.set(xscale="log", ylabel="validation loss (nats)")
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    ax.xaxis.set_major_formatter("{x:g}")
     _mark_floor(ax, floor, 1)
-    ax.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    ax.legend(ncols=2, **plots.ABOVE)
     return ax
 
 
@@ -189,10 +194,7 @@ def plot_counted(
         for place, token in enumerate(tokens):
             draw_token(ax, place, y, token, "OX"[place % 2])
             if place and flags[place - 1]:
-                corner = place - 0.45, y - 0.45
-                ax.add_patch(
-                    Rectangle(corner, 0.9, 0.9, fill=False, ec=plots.BLUE, lw=3)
-                )
+                frame(ax, place, y, 0.9, 0.9, ec=plots.BLUE, lw=3)
         ax.text(9.7, y, notes[row], va="center", size=10)
     return ax
 
@@ -239,8 +241,7 @@ def plot_before_and_after(before: object, after: object) -> list[Axes]:
             plots.draw_probabilities(ax, board, chances, f"{when}: {kind}")
             if board.moves:
                 y, x = divmod(best_moves(board)[0], 3)
-                corner = x - 0.5, y - 0.5
-                ax.add_patch(Rectangle(corner, 1, 1, fill=False, ec=plots.INK, lw=2.5))
+                frame(ax, x, y, ec=plots.INK, lw=2.5)
     return axes
 
 
@@ -276,13 +277,8 @@ def plot_range(rows: Mapping[str, Sequence[float]], marks: Mapping[str, float]) 
 
 def plot_agreement(sizes: Sequence[int], shares: Mapping[str, ArrayLike]) -> Axes:
     """Plot how often students agree with their teacher, by the games that they read."""
-    ax = plots.plot_curves(
-        {"step": sizes, **shares},
-        list(shares),
-        xlabel="games in the training set",
-        ylabel="moves that the teacher approves",
-        percent=True,
-    )
+    ax = plots.plot_curves({"step": sizes, **shares}, list(shares), percent=True)
+    ax.set(xlabel="games in the training set", ylabel="moves that the teacher approves")
     for line in ax.lines:
         line.set_marker("o")
     ax.set(ylim=(0, 1.05), xticks=sizes)

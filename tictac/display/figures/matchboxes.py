@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import NullLocator, StrMethodFormatter
+from matplotlib.ticker import NullLocator
 from numpy.typing import ArrayLike
 
 from tictac.display import plots
@@ -106,8 +106,7 @@ def plot_losses(
     tens = [10**n for n in range(len(str(games[-1])))]
     roomy = [ten for ten in tens if all(not 0.5 < ten / mark < 2 for mark in marks)]
     ax.set_xticks(sorted([*roomy, *marks]))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set(major_formatter="{x:,.0f}", minor_locator=NullLocator())
     for mark in marks:
         ax.axvline(mark, color=plots.GREY, linestyle=":", linewidth=1.2)
     return ax
@@ -124,8 +123,7 @@ def plot_exams(
             defeats = np.transpose(exams[examiner])
             plots.plot_spread(games, defeats, teacher, percent=True, ax=ax)
         ax.set(title=f"examined by {examiner}", xlabel="games played", xscale="log")
-        ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        ax.xaxis.set_minor_locator(NullLocator())
+        ax.xaxis.set(major_formatter="{x:,.0f}", minor_locator=NullLocator())
         ax.legend().remove()
     figure.axes[0].set(ylabel="chance of defeat", ylim=(0, 1))
     lines, names = figure.axes[0].get_legend_handles_labels()

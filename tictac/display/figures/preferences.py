@@ -63,7 +63,7 @@ def plot_by_length(scores: Mapping[str, Mapping[int, float]]) -> Axes:
         ax.plot(list(means), list(means.values()), style, label=label)
         ax.set_xticks(list(means))
     ax.set(xlabel="moves in the game", ylabel="reward model's mean score")
-    ax.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    ax.legend(ncols=2, **plots.ABOVE)
     return ax
 
 
@@ -124,13 +124,8 @@ def plot_clipping(ratios: Numbers, gains: Mapping[str, Numbers]) -> list[Axes]:
 
 def plot_pass_at_k(tries: Sequence[int], curves: Mapping[str, Numbers]) -> Axes:
     """Plot each model's chance of a passing answer against its number of tries."""
-    ax = plots.plot_curves(
-        {"step": tries, **curves},
-        list(curves),
-        xlabel="k, the number of tries",
-        ylabel="pass@k",
-        percent=True,
-    )
+    ax = plots.plot_curves({"step": tries, **curves}, list(curves), percent=True)
+    ax.set(xlabel="k, the number of tries", ylabel="pass@k")
     ax.set_xscale("log", base=2)
     ax.set_xticks(tries, [str(k) for k in tries])
     return ax

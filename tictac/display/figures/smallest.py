@@ -7,12 +7,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 from torch import nn
 
 from tictac.display import plots
-from tictac.display.figures.language import canvas, draw_arrow, draw_token
+from tictac.display.drawing import (
+    canvas,
+    draw_arrow,
+    draw_box,
+    draw_signed,
+    draw_token,
+)
 from tictac.lm.tiny import TinyGPT
 from tictac.players import SampledScore
 
@@ -54,18 +59,12 @@ def plot_ladder(models: Mapping[str, nn.Module]) -> Axes:
 def plot_design(tokens: Sequence[int], width: int = 3) -> Axes:
     """Draw how a two-headed TinyGPT turns a game of five tokens into logits."""
     ax = canvas(-0.7, 10.6, -0.6, 8.5)
-
-    def box(x: float, y: float, length: float, text: str, colour: str) -> None:
-        corner, fill = (x - length / 2, y - 0.35), to_rgba(colour, 0.3)
-        ax.add_patch(Rectangle(corner, length, 0.7, fc=fill, ec=plots.GREY))
-        ax.text(x, y, text, ha="center", va="center", size=10)
-
     last = len(tokens) - 1
     for place, token in enumerate(tokens):
         x, odd = 1.35 * place, (last - place) % 2
         draw_token(ax, x, 0, token, "OX"[place % 2])
         draw_arrow(ax, (x, 0.45), (x, 0.95))
-        box(x, 1.3, 1.2, "embed", plots.GREEN)
+        draw_box(ax, x, 1.3, 1.2, "embed", plots.GREEN, 10)
         head = 0.6 if odd else 3.1
         colour = plots.BLUE if odd else plots.RED
         draw_arrow(ax, (x, 1.65), (head + 0.12 * (x - head), 3.05), colour)
@@ -73,13 +72,15 @@ def plot_design(tokens: Sequence[int], width: int = 3) -> Axes:
     sources = (0.6, 2.2, "one head"), (3.1, 2.2, "the other"), (5.4, 1.2, "last")
     channels = np.linspace(0.6, 4.8, width)
     for x, length, name in sources:
-        box(x, 3.4, length, name, plots.GREEN if name == "last" else plots.SKY)
+        draw_box(
+            ax, x, 3.4, length, name, plots.GREEN if name == "last" else plots.SKY, 10
+        )
         for channel in channels:
             draw_arrow(ax, (x, 3.75), (channel + 0.12 * (x - channel), 5.25))
     for number, channel in enumerate(channels):
-        box(channel, 5.6, 1.9, f"channel {number}", plots.ORANGE)
+        draw_box(ax, channel, 5.6, 1.9, f"channel {number}", plots.ORANGE, 10)
         draw_arrow(ax, (channel, 5.95), (2.7 + 0.4 * (channel - 2.7), 7.35))
-    box(2.7, 7.7, 3, "11 logits", plots.PINK)
+    draw_box(ax, 2.7, 7.7, 3, "11 logits", plots.PINK, 10)
     for y, note in [
         (0, "the game so far"),
         (1.3, "one number for each\nchannel, and no more"),
@@ -131,19 +132,6 @@ def plot_successes(sizes: Sequence[Mapping[str, Any]]) -> Axes:
     return ax
 
 
-def _numbers(
-    ax: Axes,
-    values: Any,
-    limit: float,
-    title: str,
-    rows: Sequence[str] = (),
-    columns: Sequence[str] = (),
-) -> None:
-    colours: dict[str, Any] = {"cmap": "RdBu", "vmin": -limit, "vmax": limit}
-    plots.plot_heatmap(values, rows, columns, ax=ax, **colours)
-    ax.set_title(title)
-
-
 def plot_weights(model: TinyGPT) -> list[Axes]:
     """Draw every weight of a narrow TinyGPT, with its value."""
     w = {name: weight.cpu().numpy() for name, weight in model.state_dict().items()}
@@ -155,15 +143,15 @@ def plot_weights(model: TinyGPT) -> list[Axes]:
     boards = grid[0].subgridspec(1, model.config.width)
     for channel, numbers in enumerate(w["token.weight"].T):
         ax = figure.add_subplot(boards[channel])
-        _numbers(ax, numbers.reshape(3, 3), limit, f"channel {channel}")
+        draw_signed(ax, numbers.reshape(3, 3), limit, f"channel {channel}")
     limit = max(float(np.abs(weight).max()) for weight in w.values())
     lower = grid[1].subgridspec(1, 2, width_ratios=(3, 3 + len(heads)))
     attention = np.column_stack([w["match"], w["turn"], w["out.weight"][0]])
     ax = figure.add_subplot(lower[0])
-    _numbers(ax, attention, limit, "attention", heads, ["match", "turn", "out"])
+    draw_signed(ax, attention, limit, "attention", heads, ["match", "turn", "out"])
     mlp = np.column_stack([w["up.weight"], w["up.bias"], w["down.weight"][0]])
     columns = ["last", *(head.replace(" ", "\n") for head in heads), "bias", "down"]
-    _numbers(figure.add_subplot(lower[1]), mlp, limit, "MLP", neurons, columns)
+    draw_signed(figure.add_subplot(lower[1]), mlp, limit, "MLP", neurons, columns)
     return figure.axes[:]
 
 

@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 
 from tictac.display import plots
-from tictac.display.figures.language import NAMES, canvas, draw_arrow, draw_token
+from tictac.display.drawing import (
+    NAMES,
+    canvas,
+    draw_arrow,
+    draw_box,
+    draw_signed,
+    draw_token,
+    frame,
+    write,
+)
 from tictac.game import LINES, Board
-
-
-def _box(
-    ax: Axes, x: float, y: float, width: float, text: str, colour: str, size: int = 11
-) -> None:
-    fill, corner = to_rgba(colour, 0.3), (x - width / 2, y - 0.35)
-    ax.add_patch(Rectangle(corner, width, 0.7, fc=fill, ec=plots.GREY))
-    ax.text(x, y, text, ha="center", va="center", size=size)
 
 
 def plot_overview(tokens: Sequence[int]) -> Axes:
@@ -35,7 +35,7 @@ def plot_overview(tokens: Sequence[int]) -> Axes:
             (4.8, "MLP", plots.ORANGE),
             (6.1, "logits", plots.PINK),
         ]:
-            _box(ax, x, y, 1.4, name, colour, size=10)
+            draw_box(ax, x, y, 1.4, name, colour, size=10)
         for top, bottom in (0.45, 0.95), (3.85, 4.45), (5.15, 5.75):
             draw_arrow(ax, (x, top), (x, bottom))
         for source in columns[: columns.index(x) + 1]:
@@ -61,9 +61,7 @@ def plot_vectors(vectors: Mapping[str, ArrayLike], tokens: Sequence[int]) -> lis
     for ax, (title, values) in zip(axes, vectors.items(), strict=True):
         rows = [f"place {place}, token {token}" for place, token in enumerate(tokens)]
         columns = range(np.shape(values)[1])
-        scale = {"cmap": "RdBu", "vmin": -limit, "vmax": limit}
-        plots.plot_heatmap(values, rows, columns, fmt="{:z.1f}", ax=ax, **scale)
-        ax.set_title(title)
+        draw_signed(ax, values, limit, title, rows, columns, "{:z.1f}")
     axes[-1].set_xlabel("channel")
     return axes
 
@@ -79,7 +77,7 @@ def plot_dot_products(
         for (x, y), colour in (first, plots.BLUE), (other, plots.RED):
             draw_arrow(ax, (0, 0), (x, y), colour)
             above = y + math.copysign(0.4, y)
-            ax.text(x, above, f"({x}, {y})", color=colour, ha="center", va="center")
+            write(ax, x, above, f"({x}, {y})", color=colour)
         ax.set(xlim=(-3, 3), ylim=(-2.8, 2.8), aspect="equal")
         ax.set_title(f"{name}\ndot product {np.dot(first, other):g}")
     return axes
@@ -100,11 +98,10 @@ def plot_matrix_product(a: ArrayLike, b: ArrayLike, row: int, column: int) -> Ax
         ax.text(middle, top - 0.75, f"{name}, shape {matrix.shape}", ha="center")
         for (y, x), number in np.ndenumerate(matrix):
             fill = plots.YELLOW if y in rows and x in columns else "white"
-            corner = start + x - 0.5, top + y - 0.5
-            ax.add_patch(Rectangle(corner, 1, 1, fc=fill, ec=plots.GREY))
-            ax.text(start + x, top + y, f"{number:g}", ha="center", va="center")
+            frame(ax, start + x, top + y, fc=fill)
+            write(ax, start + x, top + y, f"{number:g}")
     for x, sign in (inner + 0.25, "@"), (inner + width + 1.75, "="):
-        ax.text(x, (tallest - 1) / 2, sign, ha="center", va="center", size=15)
+        write(ax, x, (tallest - 1) / 2, sign, size=15)
     terms = zip(left[row], right[:, column], strict=True)
     working = " + ".join(f"{x:g} × {y:g}" for x, y in terms)
     total = f"{working} = {product[row, column]:g}"
@@ -123,12 +120,8 @@ def plot_attention(
         for y, x in np.transpose(np.triu_indices(len(grid), 1)):
             if grid[y, x] in (0, -np.inf):
                 label, grid[y, x] = "−∞" if grid[y, x] else "0", np.nan
-                corner = x - 0.5, y - 0.5
-                hatched = Rectangle(
-                    corner, 1, 1, fc="white", ec=plots.PALE, hatch="///"
-                )
-                ax.add_patch(hatched)
-                ax.text(x, y, label, ha="center", va="center", size=9)
+                frame(ax, x, y, fc="white", ec=plots.PALE, hatch="///")
+                write(ax, x, y, label, size=9)
         most = max(1, np.nanmax(grid))
         plots.plot_heatmap(grid, names, names, ax=ax, vmin=0, vmax=most)
         ax.set_title(title)
@@ -142,24 +135,24 @@ def plot_block() -> Axes:
     ax = canvas(-2.9, 9.1, -0.6, 9.6)
     ax.plot([0, 0], [0.4, 8.3], color=plots.INK, linewidth=4, zorder=1)
     draw_arrow(ax, (0, 8.3), (0, 8.65), plots.INK)
-    _box(ax, 0, 0, 5, "token + position embeddings", plots.GREEN)
-    _box(ax, 0, 9, 5, "LayerNorm, then logits", plots.PINK)
-    ax.text(-0.7, 4.5, "the residual stream", rotation=90, ha="center", va="center")
+    draw_box(ax, 0, 0, 5, "token + position embeddings", plots.GREEN)
+    draw_box(ax, 0, 9, 5, "LayerNorm, then logits", plots.PINK)
+    write(ax, -0.7, 4.5, "the residual stream", rotation=90)
     for top, name, colour, note in [
         (1.3, "attention", plots.SKY, "moves information\nbetween places"),
         (4.9, "MLP", plots.ORANGE, "works within\neach place"),
     ]:
         ax.plot([0, 2.8], [top, top], color=plots.GREY, linewidth=1)
         draw_arrow(ax, (2.8, top), (2.8, top + 0.4))
-        _box(ax, 2.8, top + 0.75, 2.6, "LayerNorm", plots.PALE)
+        draw_box(ax, 2.8, top + 0.75, 2.6, "LayerNorm", plots.PALE)
         draw_arrow(ax, (2.8, top + 1.1), (2.8, top + 1.5))
-        _box(ax, 2.8, top + 1.85, 2.6, name, colour)
+        draw_box(ax, 2.8, top + 1.85, 2.6, name, colour)
         ax.text(4.4, top + 1.85, note, va="center")
         ax.plot([2.8, 2.8], [top + 2.2, top + 2.7], color=plots.GREY, linewidth=1)
         draw_arrow(ax, (2.8, top + 2.7), (0.3, top + 2.7))
         ax.add_patch(Circle((0, top + 2.7), 0.3, fc="white", ec=plots.INK, zorder=2))
-        ax.text(0, top + 2.7, "+", ha="center", va="center", size=15)
-    ax.add_patch(Rectangle((-1.4, 0.8), 9.4, 7.4, fill=False, ec=plots.GREY, ls="--"))
+        write(ax, 0, top + 2.7, "+", size=15)
+    frame(ax, 3.3, 4.5, 9.4, 7.4, ls="--")
     ax.text(7.8, 1, "one block", ha="right", va="top", style="italic")
     return ax
 
@@ -183,10 +176,8 @@ def plot_places(grids: Mapping[str, ArrayLike]) -> list[Axes]:
         grid = np.asarray(values) / np.abs(np.asarray(values)).max()
         places = [(place, "OX"[place % 2]) for place in range(1, len(grid) + 1)]
         rows, columns = ([f"{n}{gap}{mark}" for n, mark in places] for gap in " \n")
-        plots.plot_heatmap(
-            grid, rows, columns, fmt=None, ax=ax, cmap="RdBu", vmin=-1, vmax=1
-        )
-        ax.set(title=title, xlabel="place, and whose move", aspect="equal")
+        draw_signed(ax, grid, 1, title, rows, columns, None)
+        ax.set(xlabel="place, and whose move", aspect="equal")
     bar = figure.colorbar(axes[0].images[0], ax=axes, location="bottom", shrink=0.6)
     bar.set_ticks([-1, 0, 1], labels=["opposed", "unrelated", "alike"])
     return axes
@@ -195,17 +186,17 @@ def plot_places(grids: Mapping[str, ArrayLike]) -> list[Axes]:
 def plot_head() -> Axes:
     """Draw one head of attention, with the shape of each tensor for one game."""
     ax = canvas(-1.5, 9.5, -0.5, 6.1)
-    _box(ax, 4, 0, 9, "x: a vector for each place, (T, C)", plots.GREEN)
+    draw_box(ax, 4, 0, 9, "x: a vector for each place, (T, C)", plots.GREEN)
     for x, name in (0.7, "query"), (3.7, "key"), (7.3, "value"):
         draw_arrow(ax, (x, 0.35), (x, 1.05))
-        _box(ax, x, 1.4, 2.4, f"{name} layer", plots.PALE)
+        draw_box(ax, x, 1.4, 2.4, f"{name} layer", plots.PALE)
         draw_arrow(ax, (x, 1.75), (x, 5.25 if name == "value" else 2.45))
         ax.text(x + 0.15, 2.1, "(T, size)", va="center", size=10)
     for y, name in (2.8, "scores: queries match keys"), (4.2, "causal mask, softmax"):
-        _box(ax, 2.2, y, 5.4, name, plots.SKY)
+        draw_box(ax, 2.2, y, 5.4, name, plots.SKY)
         draw_arrow(ax, (2.2, y + 0.35), (2.2, y + 1.05))
         ax.text(2.35, y + 0.7, "(T, T)", va="center", size=10)
-    _box(ax, 4, 5.6, 9, "the weights mix the values, (T, size)", plots.SKY)
+    draw_box(ax, 4, 5.6, 9, "the weights mix the values, (T, size)", plots.SKY)
     return ax
 
 
@@ -245,16 +236,10 @@ def plot_forward_pass(
     ]
     heights = [len(rows) for _, _, _, rows, _ in stages]
     figure, _ = plt.subplots(7, figsize=(plots.WIDTH, 5.8), height_ratios=heights)
-    for ax, (title, values, fmt, rows, columns) in zip(
-        figure.axes, stages, strict=True
-    ):
+    for ax, stage in zip(figure.axes, stages, strict=True):
+        title, values, fmt, rows, columns = stage
         grid = np.atleast_2d(np.asarray(values))
-        scale = {
-            "cmap": "RdBu",
-            "vmin": -np.abs(grid).max(),
-            "vmax": np.abs(grid).max(),
-        }
-        plots.plot_heatmap(grid, rows, columns, fmt=fmt, ax=ax, **scale)
+        draw_signed(ax, grid, np.abs(grid).max(), "", rows, columns, fmt)
         ax.set_title(title, loc="left")
         ax.tick_params(labelsize=9)
     return figure.axes

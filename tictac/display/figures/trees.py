@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 
 from tictac.display import plots
 from tictac.game import Board
@@ -80,7 +80,7 @@ def plot_lengths(counts: Mapping[tuple[int, str | None], int]) -> Axes:
     ax.bar_label(bars, [f"{total:,.0f}" for total in bottom], padding=2)
     ax.set(xlabel="moves in the game", ylabel="games", xticks=lengths)
     ax.set_ylim(0, 1.1 * bottom.max())
-    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_formatter("{x:,.0f}")
     ax.legend(loc="upper left")
     return ax
 
@@ -90,7 +90,7 @@ def plot_growth(counts: Mapping[str, Sequence[int]]) -> Axes:
     levels = {"step": range(10), **counts}
     ax = plots.plot_curves(levels, list(counts), xlabel="moves made", ylabel="how many")
     ax.set(yscale="log", xticks=range(10), xlim=(0, 10.5))
-    ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.yaxis.set_major_formatter("{x:,.0f}")
     for values in counts.values():
         ax.text(9.1, values[-1], f"{values[-1]:,}", va="center")
     return ax

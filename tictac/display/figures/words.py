@@ -11,7 +11,11 @@ from matplotlib.ticker import MultipleLocator, NullLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
 from tictac.display import plots
-from tictac.display.figures.language import canvas, draw_arrow
+from tictac.display.drawing import (
+    canvas,
+    draw_arrow,
+    write,
+)
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -53,7 +57,7 @@ def plot_scaling(sweep: Rows, sizes: ArrayLike, predicted: ArrayLike) -> list[Ax
     left.yaxis.set_minor_locator(NullLocator())
     left.set_ylabel("validation bits per byte")
     for ax, title in (left, "tokens read"), (right, "parameters"):
-        ax.legend(title=title, loc="lower center", bbox_to_anchor=(0.5, 1), fontsize=9)
+        ax.legend(title=title, **plots.ABOVE, fontsize=9)
     return figure.axes
 
 
@@ -69,9 +73,9 @@ def plot_lora(width: int, rank: int) -> Axes:
     ]
     for x, y, across, down, colour, label, label_y in boxes:
         ax.add_patch(Rectangle((x, y), across, down, fc=colour, ec=plots.GREY, lw=0.5))
-        ax.text(x + across / 2, label_y, label, ha="center", va="center")
+        write(ax, x + across / 2, label_y, label)
     for x, text in (0.6, "input"), (8.0, "+"), (9.4, "output"):
-        ax.text(x, 2.5, text, ha="center", va="center", size=16 if text == "+" else 11)
+        write(ax, x, 2.5, text, size=16 if text == "+" else 11)
     ax.text(5.15, 3.6, f"{rank} channels", ha="center", size=9)
     for start, end in [
         ((1.1, 2.3), (3.6, 1.1)),
