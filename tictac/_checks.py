@@ -4,10 +4,12 @@ import math
 import reprlib
 import sys
 from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self, TypeVar
 
 MAX_SEED = 2**63 - 1
+Number = TypeVar("Number", int, float)
 
 
 def brief(value: object) -> str:
@@ -53,6 +55,28 @@ def real(
     if not low <= float(value) <= high:
         raise ValueError(f"{name} must be {_span(low, high)}, not {value}")
     return float(value)
+
+
+def bounded(default: Number, low: float = 0, high: float = math.inf) -> Number:
+    """A field of a `Checked` dataclass: a whole number if its default is one."""
+    return field(default=default, metadata={"span": (low, high)})
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Settings whose `bounded` fields are checked, and made plain numbers."""
+
+    def __post_init__(self) -> None:
+        for part in fields(self):
+            check = whole if isinstance(part.default, int) else real
+            if span := part.metadata.get("span"):
+                vars(self)[part.name] = check(part.name, vars(self)[part.name], *span)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
+        for name in changes:
+            one_of("setting", name, [part.name for part in fields(self)])
+        return replace(self, **changes)
 
 
 def flag(name: str, value: object) -> bool:

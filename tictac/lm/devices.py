@@ -61,6 +61,17 @@ def dice_of(device: torch.device) -> list[bytes]:
 
 
 @contextmanager
+def one_thread(wanted: bool = True) -> Iterator[None]:
+    """Compute on a single core inside a block."""
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(1 if wanted else threads)
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device | str | None = None) -> Iterator[None]:
     """Seed PyTorch on the CPU and `device` inside a block, then restore it."""
     device = (

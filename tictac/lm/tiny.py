@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from tictac._checks import brief, one_of, whole
+from tictac._checks import Checked, bounded, brief, one_of
 from tictac.lm._guard import check_batch
 from tictac.lm.tokens import START, VOCAB_SIZE
 
@@ -26,20 +26,19 @@ def with_zeros(cells: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class TinyConfig:
+class TinyConfig(Checked):
     """The size of a TinyGPT: 9 width + 3 heads + (heads + 3) hidden parameters.
 
     `pruned` names the weights to do without, "match" or "out". Each saves one a head.
     """
 
-    width: int = 4
-    heads: int = 2
-    hidden: int = 4
+    width: int = bounded(4, 1, 64)
+    heads: int = bounded(2, 1, 16)
+    hidden: int = bounded(4, 1, 64)
     pruned: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for name, most in ("width", 64), ("heads", 16), ("hidden", 64):
-            object.__setattr__(self, name, whole(name, getattr(self, name), 1, most))
+        super().__post_init__()
         if not isinstance(self.pruned, tuple | list):
             raise TypeError(f"pruned must be a list of names, not {brief(self.pruned)}")
         names = {one_of("pruned weight", n, ("match", "out")) for n in self.pruned}

@@ -60,21 +60,52 @@ def checked_starts(starts: Any) -> Ints:
     return np.array(rows)
 
 
-def checked_rewards(answer: Any, results: Tensor, both_seats: bool) -> Tensor:
-    """What a reward function returned, as (B, 2): for X and for O."""
+def checked_pairs(pairs: Any) -> Tensor:
+    """Judged pairs as tokens, (N, 2, 10): the chosen game, then the rejected one."""
+    wanted = f"pairs must be tokens of shape (pairs, 2, {CONTEXT})"
     try:
-        rewards = torch.as_tensor(answer, dtype=torch.float32).to(results.device)
+        tokens = torch.as_tensor(pairs)
+    except (TypeError, ValueError, RuntimeError):
+        raise TypeError(f"{wanted}, not {brief(pairs)}") from None
+    if not tokens.numel():
+        raise ValueError("there are no pairs to learn from")
+    if tokens.shape[1:] != (2, CONTEXT):
+        raise ValueError(f"{wanted}, not {tuple(tokens.shape)}")
+    check_batch(tokens.flatten(0, 1).cpu())
+    if equals := (tokens[:, 0] == tokens[:, 1]).all(dim=1).nonzero().tolist():
+        raise ValueError(
+            f"pair {equals[0][0]} holds the same game twice, so neither is the better"
+        )
+    return tokens.long()
+
+
+def _rewards(answer: Any, like: Tensor, each: str, *shapes: tuple[int, ...]) -> Tensor:
+    try:
+        rewards = torch.as_tensor(answer, dtype=torch.float32).to(like.device)
     except (TypeError, ValueError, RuntimeError):
         raise TypeError(f"a reward must be numbers, not {brief(answer)}") from None
-    shape = (len(results), 2) if both_seats else (len(results),)
-    if rewards.shape not in (shape, results.shape):
+    if rewards.shape not in shapes:
         raise ValueError(
-            f"a reward must have shape {shape}, one for each game"
-            f"{' and seat' * both_seats}, not {tuple(rewards.shape)}"
+            f"a reward must have shape {tuple(shapes[0])}, one for each {each}, "
+            f"not {tuple(rewards.shape)}"
         )
     if not rewards.isfinite().all():
-        raise ValueError("the reward of a game was NaN or infinite")
+        raise ValueError(f"the reward of one {each} was NaN or infinite")
+    return rewards
+
+
+def checked_rewards(answer: Any, results: Tensor, both_seats: bool) -> Tensor:
+    """What a reward function returned, as (B, 2): for X and for O."""
+    each, axes = ("game and seat", 2) if both_seats else ("game", 1)
+    rewards = _rewards(answer, results, each, results.shape[:axes], results.shape)
     return rewards.reshape(len(results), -1).expand(-1, 2)
+
+
+def checked_scores(checker: Any, prompts: Tensor, answers: Tensor) -> Tensor:
+    """A checker's rewards for some answers, as numbers of the same shape."""
+    if not callable(checker):
+        raise TypeError(f"checker must be a function, not {brief(checker)}")
+    return _rewards(checker(prompts, answers), answers, "answer", answers.shape)
 
 
 def switch_off_dropout(model: nn.Module) -> None:

@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from tictac import _checks
 from tictac.lm.checkpoint import add_training, steps_in_all
-from tictac.lm.devices import device_of, seeded
+from tictac.lm.devices import device_of, one_thread, seeded
 from tictac.lm.parameters import count_parameters
 from tictac.players.dice import seeded_dice
 from tictac.training.settings import Settings, UntilSettings
@@ -90,15 +90,12 @@ class Logbook:
     def open(self, label: str, progress: bool) -> Iterator[None]:
         """Seed the dice and show the bar, and catch whatever ends training early."""
         seed = (self.seed + 1_000_003 * steps_in_all(self.model)) % 2**63
-        threads = torch.get_num_threads()
+        # A small model gains little from more threads, and crawls if one is busy.
+        threads = one_thread(count_parameters(self.model) < 20_000)
+        dice = seeded_dice(np.random.default_rng(seed))
         try:
-            # A small model gains little from more threads, and crawls if one is busy.
-            torch.set_num_threads(
-                1 if count_parameters(self.model) < 20_000 else threads
-            )
             self.bar = progress_bar(self.settings.steps, label, progress)
-            dice = seeded_dice(np.random.default_rng(seed))
-            with dice, seeded(seed, self.device), self.bar:
+            with threads, dice, seeded(seed, self.device), self.bar:
                 yield
         except StopIteration:
             pass
@@ -106,8 +103,6 @@ class Logbook:
             self.stopped = "interrupted"
         except _DivergedError:
             self.stopped = "diverged"
-        finally:
-            torch.set_num_threads(threads)
 
     def steps(self) -> Iterator[int]:
         """Count through the schedule."""

@@ -6,15 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from tictac._checks import bounded
 from tictac.lm._guard import inspecting
 from tictac.lm.devices import pick_device
-from tictac.training._preference_guard import check_settings
 from tictac.training.loop import Run, Watch, train
 from tictac.training.losses import dpo_loss
 from tictac.training.preferences import ranked
 from tictac.training.prompts import CEILING, answer_logs, as_prompts, grade
 from tictac.training.rollout import Referee
-from tictac.training.settings import Settings
+from tictac.training.settings import MAX_BATCH, Settings
 from tictac.training.start import settings_for, starting_model
 
 
@@ -31,16 +31,12 @@ class DPOSettings(Settings):
         temperature: At which the two moves of a pair are sampled.
     """
 
-    beta: float = 0.5
-    chosen_weight: float = 0.2
-    judge_error: float = 0.0
-    round_steps: int = 20
-    games: int = 512
-    temperature: float = 2.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self)
+    beta: float = bounded(0.5)
+    chosen_weight: float = bounded(0.2)
+    judge_error: float = bounded(0.0, 0, 1)
+    round_steps: int = bounded(20, 1)
+    games: int = bounded(512, 2, MAX_BATCH)
+    temperature: float = bounded(2.0, 0.01)
 
 
 DPO = DPOSettings(steps=800, batch_size=128, learning_rate=0.02, optimiser="adamw")
@@ -86,9 +82,8 @@ def dpo(
     def loss(model: nn.Module, step: int) -> Tensor:
         if step % settings.round_steps == 0:
             found = judged_moves(model, referee, settings)
-            pairs[:] = (
-                found if len(found[0]) else pairs
-            )  # all ties: keep the last round
+            if len(found[0]):  # if all are ties, the last round's pairs stay
+                pairs[:] = found
         if not pairs:
             raise ValueError("there are no pairs: the judge found only ties")
         rows = torch.randint(len(pairs[0]), (settings.batch_size,), device=place)

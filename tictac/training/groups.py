@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tictac._checks import bounded
 from tictac.lm.devices import pick_device
 from tictac.lm.tokens import START
 from tictac.players import as_player
 from tictac.players.exact import walk
-from tictac.training._guard import switch_off_dropout
-from tictac.training._preference_guard import check_settings, checked_scores
+from tictac.training._guard import checked_scores, switch_off_dropout
 from tictac.training.loop import Run, Watch, train
 from tictac.training.losses import advantages_of, clipped_loss, entropy_of
 from tictac.training.prompts import CEILING, answer_logs, as_prompts, grade
@@ -38,17 +38,18 @@ class GRPOSettings(Settings):
         round_steps: Steps between searches for prompts.
     """
 
-    group: int = 32
-    reuse: int = 2
-    epsilon: float = 0.2
-    entropy: float = 0.1
-    nudge: float = 0.5
-    red_team: float = 0.25
-    round_steps: int = 10
+    group: int = bounded(32, 1, 1024)
+    reuse: int = bounded(2, 1)
+    epsilon: float = bounded(0.2)
+    entropy: float = bounded(0.1)
+    nudge: float = bounded(0.5)
+    red_team: float = bounded(0.25, 0, 1)
+    round_steps: int = bounded(10, 1)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self)
+        if self.group == 1:
+            raise ValueError("a group of one has nothing to compare: use 2 or more")
 
 
 GRPO = GRPOSettings(steps=1000, batch_size=128, learning_rate=0.02, optimiser="adamw")

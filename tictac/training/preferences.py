@@ -8,19 +8,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tictac._checks import real
+from tictac._checks import bounded, real
 from tictac.game.positions import tables
 from tictac.lm.checkpoint import load_model
 from tictac.lm.devices import pick_device, seeded
 from tictac.lm.tokens import PAD
-from tictac.training._preference_guard import check_settings, checked_pairs
+from tictac.training._guard import checked_pairs
 from tictac.training.loop import Loss, Run, Watch, take_step, train
 from tictac.training.losses import preference_loss
 from tictac.training.optimisers import make_optimisers
 from tictac.training.prompts import at_last_token, replay
 from tictac.training.reinforcement import ReinforceSettings, reinforce_loss
 from tictac.training.rollout import Games, Referee
-from tictac.training.settings import Settings
+from tictac.training.settings import MAX_BATCH, Settings
 from tictac.training.start import settings_for, starting_model
 
 
@@ -109,15 +109,11 @@ class RLHFSettings(ReinforceSettings):
         reward_steps: The reward model's steps in each round, on all the pairs so far.
     """
 
-    beta: float = 0.3
-    judge_error: float = 0.05
-    round_steps: int = 25
-    games: int = 2048
-    reward_steps: int = 35
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self)
+    beta: float = bounded(0.3)
+    judge_error: float = bounded(0.05, 0, 1)
+    round_steps: int = bounded(25, 1)
+    games: int = bounded(2048, 2, MAX_BATCH)
+    reward_steps: int = bounded(35, 1)
 
 
 RLHF = RLHFSettings(

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from tictac._checks import brief, flag, real
+from tictac._checks import bounded, brief, flag, real
 from tictac.game.board import SEATS
 from tictac.lm._guard import inspecting
 from tictac.lm.devices import pick_device
@@ -43,7 +43,7 @@ class ReinforceSettings(Settings):
 
     rewards: tuple[float, float, float, float] = (1.0, 0.5, 0.0, -0.5)
     baseline: bool = True
-    entropy: float = 0.2
+    entropy: float = bounded(0.2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,7 +53,6 @@ class ReinforceSettings(Settings):
                 f"illegal move, not {brief(self.rewards)}"
             )
         self.__dict__["rewards"] = tuple(real("a reward", r) for r in self.rewards)
-        self.__dict__["entropy"] = real("entropy", self.entropy, 0)
         if flag("baseline", self.baseline) and self.batch_size < 2:
             raise ValueError(
                 "a baseline compares games, so batch_size must be at least 2"

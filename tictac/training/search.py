@@ -7,22 +7,22 @@ succeeded by the end of its round makes way for a new one.
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from tictac._checks import brief, one_of, real, whole
+from tictac._checks import Checked, bounded, brief, one_of
 from tictac.game.positions import Ints
 from tictac.lm.checkpoint import recipe_of, set_recipe
-from tictac.lm.devices import pick_device, seeded
+from tictac.lm.devices import one_thread, pick_device, seeded
 from tictac.lm.player import margin
 from tictac.lm.tiny import TinyConfig, TinyGPT
 from tictac.training.loop import Run, progress_bar
 from tictac.training.search_crowd import LEAD, Cases, TinyCrowd, explore, favourite_loss
-from tictac.training.settings import Settings
+from tictac.training.settings import MAX_STEPS, Settings
 
 __all__ = ["SearchSettings", "search"]
 
@@ -30,7 +30,7 @@ BETAS, DECAY = (0.9, 0.98), 0.3  # Adam's memory; the share of a round that slow
 
 
 @dataclass(frozen=True)
-class SearchSettings:
+class SearchSettings(Checked):
     """How to search.
 
     Attributes:
@@ -43,25 +43,13 @@ class SearchSettings:
         noise: The deviation of the change made to each weight of a copy.
     """
 
-    steps: int = 20_000
-    seeds: int = 32
-    round_steps: int = 2000
-    learning_rate: float = 0.06
-    explore_every: int = 20
-    select_every: int = 100
-    noise: float = 0.1
-
-    def __post_init__(self) -> None:
-        checked = {
-            "steps": whole("steps", self.steps, 1, 10**9),
-            "seeds": whole("seeds", self.seeds, 1, 4096),
-            "round_steps": whole("round_steps", self.round_steps, 1, 10**9),
-            "learning_rate": real("learning_rate", self.learning_rate, 0, 100),
-            "explore_every": whole("explore_every", self.explore_every, 1),
-            "select_every": whole("select_every", self.select_every, 0),
-            "noise": real("noise", self.noise, 0, 100),
-        }
-        self.__dict__.update(checked)
+    steps: int = bounded(20_000, 1, MAX_STEPS)
+    seeds: int = bounded(32, 1, 4096)
+    round_steps: int = bounded(2000, 1, MAX_STEPS)
+    learning_rate: float = bounded(0.06, 0, 100)
+    explore_every: int = bounded(20, 1)
+    select_every: int = bounded(100)
+    noise: float = bounded(0.1, 0, 100)
 
 
 class Record(NamedTuple):
@@ -163,22 +151,16 @@ def search(
     if not isinstance(config, TinyConfig) or not isinstance(settings, SearchSettings):
         found = f"{brief(config)} and {brief(settings)}"
         raise TypeError(f"search needs a TinyConfig and a SearchSettings, not {found}")
-    for name in changes:
-        one_of("setting", name, [field.name for field in fields(settings)])
-    settings, place = replace(settings, **changes), pick_device(device)
+    settings, place = settings.but(**changes), pick_device(device)
     one_of("seats", seats, ("X", "O", "XO"))
     with seeded(seed):
         untrained = TinyCrowd([TinyGPT(config)])
     best = untrained.member(0), int(explore(untrained, seats)[1][0])
     rows: list[tuple[float, ...]] = []
-    stopped, began, threads = None, time.perf_counter(), torch.get_num_threads()
-
-    with (
-        seeded(seed, place),
-        progress_bar(settings.steps, "Searching", progress) as bar,
-    ):
+    stopped, began = None, time.perf_counter()
+    bar = progress_bar(settings.steps, "Searching", progress)
+    with bar, seeded(seed, place), one_thread():  # the same result with any cores
         try:
-            torch.set_num_threads(1)  # so that the result is the same with any cores
             for step, crowd, mistakes in _rounds(config, seats, settings, place):
                 if mistakes.min() < best[1]:
                     best = crowd.member(int(mistakes.argmin())), int(mistakes.min())
@@ -190,8 +172,6 @@ def search(
                     break
         except KeyboardInterrupt:
             stopped = "interrupted"
-        finally:
-            torch.set_num_threads(threads)
 
     names = "step", "seconds", "mistakes", "median"
     history = {name: [row[i] for row in rows] for i, name in enumerate(names)}
@@ -236,7 +216,7 @@ def search_recipe(
 ) -> Run:
     """Run the search that found "tiny-x" or "tiny-xo", for at most `steps` steps."""
     config, seats, settings = RECORDS[one_of("recipe", name, RECORDS)]
-    settings = settings if steps is None else replace(settings, steps=steps)
+    settings = settings if steps is None else settings.but(steps=steps)
     run = search(
         config, seats, settings=settings, seed=seed, device=device, progress=progress
     )

@@ -1,15 +1,14 @@
 """The settings that all three stages of training share."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass
 
-from tictac._checks import brief, one_of, real, whole
+from tictac._checks import Checked, bounded, brief, one_of, real
 
-MAX_BATCH = 65_536
+MAX_BATCH, MAX_STEPS = 65_536, 10**9
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Checked):
     """How long and how boldly to train.
 
     Attributes:
@@ -25,39 +24,23 @@ class Settings:
         log_every: Steps between entries in the history.
     """
 
-    steps: int = 3000
-    batch_size: int = 256
-    learning_rate: float = 0.03
+    steps: int = bounded(3000, 1, MAX_STEPS)
+    batch_size: int = bounded(256, 1, MAX_BATCH)
+    learning_rate: float = bounded(0.03, 0, 10**6)
     optimiser: str = "muon"
-    warmup: float = 0.03
-    decay: float = 0.6
+    warmup: float = bounded(0.03, 0, 1)
+    decay: float = bounded(0.6, 0, 1)
     betas: tuple[float, float] = (0.9, 0.95)
-    weight_decay: float = 0.0
-    clip: float = 1.0
-    log_every: int = 25
+    weight_decay: float = bounded(0.0)
+    clip: float = bounded(1.0, 1e-9)
+    log_every: int = bounded(25, 1)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of("optimiser", self.optimiser, ("adamw", "muon"))
         if not isinstance(self.betas, tuple | list) or len(self.betas) != 2:
             raise TypeError(f"betas must be two numbers, not {brief(self.betas)}")
-        checked = {
-            "steps": whole("steps", self.steps, 1, 10**9),
-            "batch_size": whole("batch_size", self.batch_size, 1, MAX_BATCH),
-            "learning_rate": real("learning_rate", self.learning_rate, 0, 10**6),
-            "optimiser": one_of("optimiser", self.optimiser, ("adamw", "muon")),
-            "warmup": real("warmup", self.warmup, 0, 1),
-            "decay": real("decay", self.decay, 0, 1),
-            "betas": tuple(real("betas", beta, 0, 0.999999) for beta in self.betas),
-            "weight_decay": real("weight_decay", self.weight_decay, 0),
-            "clip": real("clip", self.clip, 1e-9),
-            "log_every": whole("log_every", self.log_every, 1),
-        }
-        self.__dict__.update(checked)
-
-    def but(self, **changes: Any) -> Self:
-        """A copy with some settings changed."""
-        for name in changes:
-            one_of("setting", name, [field.name for field in fields(self)])
-        return replace(self, **changes)
+        vars(self)["betas"] = tuple(real("betas", b, 0, 0.999999) for b in self.betas)
 
     def rate_at(self, step: int) -> float:
         """The learning rate of a step, counting from 0: a ramp, a plateau, a ramp."""
@@ -73,4 +56,4 @@ class UntilSettings(Settings):
     A quick seed then ends early, and a slow one has up to `steps` steps.
     """
 
-    enough: float = 1.425
+    enough: float = bounded(1.425)
