@@ -1,7 +1,6 @@
 """Fixtures that several folders of tests share."""
 
 import functools
-import json
 import os
 import subprocess
 import sys
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from chapter_code import definitions
 from exercise_cells import exercises_in
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -49,16 +49,7 @@ def notebook_path(number):
 def chapter():
     """chapter(N) runs that notebook's `definitions` cells and returns their names."""
 
-    @functools.cache
-    def load(number):
-        path = notebook_path(number)
-        names = {"__name__": "__main__"}
-        for cell in json.loads(path.read_text(encoding="utf-8"))["cells"]:
-            if {"setup", "definitions"} & set(cell["metadata"].get("tags", [])):
-                exec(compile("".join(cell["source"]), path.name, "exec"), names)
-        return names
-
-    return load
+    return functools.cache(lambda number: vars(definitions(number)))
 
 
 @pytest.fixture

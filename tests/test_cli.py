@@ -146,10 +146,10 @@ def test_ctrl_c_never_replaces_a_file(run, monkeypatch, tmp_path, recipe):
     monkeypatch.setattr("torch.autograd.backward", interrupt)
     monkeypatch.setattr("torch.autograd.grad", interrupt)
     (tmp_path / "mine.x").write_text("good")
-    for number in 1, 2:
+    for number in "", "-2":
         status, out, _ = run(f"train {recipe} --steps 2 --device cpu --out mine.x")
         assert (status, (tmp_path / "mine.x").read_text()) == (130, "good")
-        assert f"Saved mine-interrupted-{number}.x" in out
+        assert f"Saved mine-interrupted{number}.x" in out
     assert tictac.evaluate("mine-interrupted-2.x").win < 0.9
 
 

@@ -1,6 +1,5 @@
 """How machines learn, on tic-tac-toe: the package behind the book."""
 
-from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +38,8 @@ def play(
 ) -> Any:
     """A board on which to play against a player. Make it the last line of a cell.
 
+    Its `html()` is a copy that needs no kernel.
+
     Args:
         player: A name, a path, a model, a MENACE or a function of a board. A list or a
             {label: player} dict of them gives a choice of opponent.
@@ -49,21 +50,10 @@ def play(
         attention: Start with a model's attention on show.
         remember: Ask a costly function about each position only once.
     """
-    from tictac.display import board
+    from tictac.display.board_widget import BoardWidget, line_up
 
-    if remember and isinstance(player, Mapping):
-        player = {label: as_player(p, remember=remember) for label, p in player.items()}
-    elif remember:
-        several = player if isinstance(player, list | tuple) else [player]
-        player = [as_player(p, remember=remember) for p in several]
-    return board(
-        player,
-        seat,
-        temperature=temperature,
-        top_k=top_k,
-        mask=mask,
-        attention=attention,
-    )
+    opponents = line_up(player, temperature, top_k, mask, remember)
+    return BoardWidget(opponents, seat, attention)
 
 
 if not TYPE_CHECKING:

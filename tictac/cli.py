@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import itertools
 import json
 import os
 import sys
@@ -15,6 +14,7 @@ from tictac import _checks, _files
 from tictac.game import SEATS
 from tictac.players import Player, as_player, certify, evaluate, sample_games
 from tictac.roster import NAMES
+from tictac.saving import unused_name
 from tictac.tournament import arena
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -83,21 +83,15 @@ def _save(save: Callable[[str], None], out: str, stopped: str | None) -> None:
     """Save to `out`. A run that was cut short goes beside an old file, not over it."""
     path, old = out, Path(os.path.expanduser(out))
     if stopped in ("interrupted", "diverged") and old.exists():
-        beside = (
-            old.with_stem(f"{old.stem}-{stopped}-{n}") for n in itertools.count(1)
-        )
-        path = str(next(file for file in beside if not file.exists()))
+        path = unused_name(old.with_stem(f"{old.stem}-{stopped}"))
         print(f"Kept {out} as it was, since this run did not finish.")
     save(path)
     print(f"Saved {path}")
 
 
 def _report(reached: bool, found: str, goal: str) -> int:
-    print(found)
-    if reached:
-        print(f"Reached the goal: {goal}.")
-    else:
-        print(f"Fell short of the goal: {goal}. Try another --seed, or more --steps.")
+    short = f"Fell short of the goal: {goal}. Try another --seed, or more --steps."
+    print(found, f"Reached the goal: {goal}." if reached else short, sep="\n")
     return 0
 
 

@@ -1,7 +1,9 @@
 """Turning names, paths, models and functions into players. Only models load torch."""
 
+import itertools
 import os
 import sys
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +36,20 @@ def find(thing: object) -> Player:
         "a player is a name, a path, a model, a MENACE or a function of a board, "
         f"not {brief(thing)}"
     )
+
+
+def labelled(
+    entries: Iterable[Any], name_of: Callable[[Any], object], longest: int = 4096
+) -> dict[str, Any]:
+    """A list or a {label: entry} dict, under distinct labels of one line each."""
+    found: dict[str, Any] = {}
+    named = ((name_of(entry), entry) for entry in entries)
+    for given, entry in entries.items() if isinstance(entries, Mapping) else named:
+        name = " ".join(str(given).split())
+        name = name if len(name) <= longest else f"{name[: longest - 1]}…"
+        spare = (f"{name} ({number})" for number in itertools.count(2))
+        found[next(n for n in itertools.chain([name], spare) if n not in found)] = entry
+    return found
 
 
 def _model_player(model: Any, name: str | None) -> Player:

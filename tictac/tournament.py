@@ -12,6 +12,7 @@ from tictac.game import SEATS
 from tictac.players import Options, Player, as_player, certify, evaluate
 from tictac.players.exact import percent
 from tictac.players.progress import progress
+from tictac.roster import labelled
 
 
 @dataclass(repr=False)
@@ -56,9 +57,8 @@ class Arena:
 
         if not self.matches:
             raise ValueError("no entry could play, so there is nothing to draw")
-        return plot_matches(
-            self.matches, one_of("ending", ending, ("wins", "forfeits"))
-        )
+        one_of("ending", ending, ("wins", "forfeits"))
+        return plot_matches(self.matches, ending)
 
     def __repr__(self) -> str:
         rows = [["player", "points", "beats random as X", "as O", "unbeatable as"]]
@@ -74,28 +74,11 @@ class Arena:
         return "\n".join(lines)
 
 
-def _labelled(entries: object) -> dict[str, object]:
-    """Entries under distinct labels. A path keeps its folders, to tell pupils apart."""
-    if isinstance(entries, str) or not isinstance(entries, Iterable):
-        raise TypeError(
-            f"an arena takes a list or dict of players, not {brief(entries)}"
-        )
-    found: dict[str, object] = {}
-    for entry in entries:
-        if isinstance(entries, Mapping):
-            name, entry = entry, entries[entry]
-        elif isinstance(entry, str | os.PathLike):
-            name = os.fspath(entry)
-        elif isinstance(entry, Player):
-            name = entry.name
-        else:
-            name = getattr(entry, "__name__", type(entry).__name__)
-        name = " ".join(str(name).split())
-        labels = (f"{name} ({n})" if n > 1 else name for n in range(1, len(found) + 2))
-        found[next(label for label in labels if label not in found)] = entry
-    if not found:
-        raise ValueError("an arena needs at least one player")
-    return found
+def _name(entry: object) -> object:
+    """A path keeps its folders, to tell pupils apart."""
+    if isinstance(entry, str | os.PathLike | Player):
+        return entry.name if isinstance(entry, Player) else os.fspath(entry)
+    return getattr(entry, "__name__", type(entry).__name__)
 
 
 def _meet(x_player: Player, o_player: Player) -> dict[str, float]:
@@ -124,7 +107,11 @@ def arena(
     """
     options = vars(Options(temperature, top_k, mask))
     result, ready, remember = Arena(), {}, flag("remember", remember)
-    for label, entry in _labelled(players).items():
+    if isinstance(players, str) or not isinstance(players, Iterable):
+        raise TypeError(f"expected a list or dict of players, not {brief(players)}")
+    if not (entries := labelled(players, _name)):
+        raise ValueError("an arena needs at least one player")
+    for label, entry in entries.items():
         try:  # random play leads a player into every game that a match could
             player = as_player(entry, **options, remember=remember)
             wins = {seat: evaluate(player, seat).win for seat in SEATS}

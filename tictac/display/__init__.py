@@ -5,26 +5,12 @@ The widgets are imported when first asked for, so that plotting does without the
 
 from typing import TYPE_CHECKING
 
+from tictac import play as board
+
 if TYPE_CHECKING:
-    from tictac.display.board_widget import BoardWidget
     from tictac.display.cabinet_widget import CabinetWidget
 
 __all__ = ["board", "cabinet"]
-
-
-def board(
-    player: object,
-    seat: str = "X",
-    *,
-    temperature: float | None = None,
-    top_k: int | None = None,
-    mask: bool = False,
-    attention: bool = False,
-) -> "BoardWidget":
-    """The widget behind `tictac.play`. Its `html()` needs no kernel."""
-    from tictac.display.board_widget import BoardWidget, line_up
-
-    return BoardWidget(line_up(player, temperature, top_k, mask), seat, attention)
 
 
 def cabinet(menace: object = None, seat: str = "X") -> "CabinetWidget":

@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from tictac.exercises import MistakeError, call, close, compare, show
+from tictac.exercises import MistakeError, call, close, compare, plain, show
 from tictac.lm import encode
 
 
 def _loss_by_hand(answer: Any) -> None:
-    answer = answer.tolist() if hasattr(answer, "tolist") else answer
+    answer = plain(answer)
     if not isinstance(answer, Real):
         raise MistakeError(f"Give one number, not {show(answer)}.")
     right = math.log(4)

@@ -5,13 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tictac.exercises import MistakeError, call, compare, show
+from tictac.exercises import MistakeError, call, compare, plain, show
 from tictac.game import tables
 from tictac.lm import GPT, GPTConfig, all_game_tokens, seeded
 
 
 def _always_no(answer: Any) -> None:
-    answer = answer.tolist() if hasattr(answer, "tolist") else answer
+    answer = plain(answer)
     if not isinstance(answer, int | float) or not 0 <= answer <= 1:
         raise MistakeError(f"Give a number between 0 and 1, not {show(answer)}.")
     # Any fair sample of the positions is close to the share among them all.

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,7 +9,7 @@ from torch import Tensor
 from tictac._checks import brief
 from tictac._files import PathLike
 from tictac.hf.loading import library, no_local_bars
-from tictac.lm.devices import device_of
+from tictac.lm._fit import check_plain
 from tictac.lm.gpt import GPT
 
 GPT2_NAMES = {
@@ -52,6 +51,10 @@ def export(model: GPT, folder: PathLike) -> None:
             f"only the package's GPT can be exported, not {found}: use "
             "tictac.load_model, or copy the weights into lm.GPT with load_state_dict"
         )
+    try:
+        check_plain(model)
+    except ValueError as fault:
+        raise ValueError(f"as a GPT-2 it would give other logits: {fault}") from None
     path = Path(os.path.expanduser(folder))
     if path.exists() and not path.is_dir():
         raise NotADirectoryError(f"cannot export to {folder}: it is not a folder")
@@ -70,24 +73,6 @@ def export(model: GPT, folder: PathLike) -> None:
     )
     with torch.random.fork_rng(devices=[]):
         gpt2 = transformers.GPT2LMHeadModel(config).eval()
-    _fill(gpt2, model)
+    gpt2.transformer.load_state_dict(gpt2_weights(model))
     with no_local_bars():
         gpt2.save_pretrained(path)
-
-
-@torch.no_grad()
-def _fill(gpt2: Any, model: GPT) -> None:
-    """Copy the weights in, and refuse a model that is more than its weights."""
-    length = min(model.config.context, 32)
-    tokens = torch.arange(length)[None] % model.config.vocab_size
-    try:
-        gpt2.transformer.load_state_dict(gpt2_weights(model))
-        logits = model(tokens.to(device_of(model))).float().cpu()
-        same = torch.allclose(gpt2(tokens).logits, logits, rtol=1e-3, atol=1e-3)
-    except RuntimeError:
-        same = False
-    if not same:
-        raise ValueError(
-            "as a GPT-2 this model would give other logits: has it a hook, a swapped "
-            "layer or a weight that is NaN?"
-        )

@@ -83,8 +83,10 @@ def weights_of(model: nn.Module) -> dict[str, Tensor]:
     return {k: w.detach().to("cpu", copy=True).contiguous() for k, w in weights.items()}
 
 
-def check_plain(model: nn.Module, plain: nn.Module) -> None:
-    """Name the first way, apart from its weights, in which a model is not `plain`."""
+def check_plain(model: Any) -> None:
+    """Name the first way in which a model is not just its config and its weights."""
+    with torch.device("meta"), _Undrawn():
+        plain = type(model)(model.config)
     wanted = dict(plain.named_modules())
     for name, part in model.named_modules(remove_duplicate=False):
         usual, own = wanted.get(name), vars(part)
@@ -98,3 +100,4 @@ def check_plain(model: nn.Module, plain: nn.Module) -> None:
                 raise ValueError(f"{where} has another {key}")
     if len(list(model.parameters())) < len(list(plain.parameters())):
         raise ValueError("some of its weights are shared or missing")
+    check_weights(plain, model.state_dict())

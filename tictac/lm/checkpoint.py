@@ -13,7 +13,7 @@ from dataclasses import asdict
 from typing import Any
 
 import safetensors.torch
-from torch import Tensor, nn
+from torch import nn
 
 from tictac import _files
 from tictac._checks import brief
@@ -48,7 +48,7 @@ def save_model(
         raise TypeError(f"a recipe must be a dict, not {brief(recipe)}")
     weights = weights_of(model)
     check_weights(model, weights)
-    architecture = _describe(model, weights)
+    architecture = _describe(model)
     if architecture["kind"] in KINDS:
         weights = {name: weight.float() for name, weight in weights.items()}
     metadata = {
@@ -121,7 +121,7 @@ def add_training(model: nn.Module, notes: Mapping[str, Any], steps: int) -> None
     set_recipe(model, latest({**notes, **counts, "from": recipe_of(model)}, ANCESTORS))
 
 
-def _describe(model: Any, weights: dict[str, Tensor]) -> dict[str, Any]:
+def _describe(model: Any) -> dict[str, Any]:
     """What builds this model again, or else the name of its class."""
     name = type(model).__name__
     for kind, (model_type, config_type) in KINDS.items():
@@ -131,8 +131,8 @@ def _describe(model: Any, weights: dict[str, Tensor]) -> dict[str, Any]:
                 if key in _VERSION_1 or size != usual[key]:
                     architecture[key] = size
             try:
-                check_plain(model, plain := outline(architecture))
-                check_weights(plain, weights)
+                check_plain(model)
+                outline(architecture)  # is it small enough to be built from a file?
                 return architecture
             except ValueError as fault:
                 name = f"{name} that is not the usual one ({fault})"
@@ -152,10 +152,7 @@ def _metadata(data: bytes) -> dict[str, str]:
     metadata: dict[str, str] = json.loads(data[8 : 8 + length]).get("__metadata__", {})
     if metadata.get("format") != FORMAT:
         raise ValueError("it was not saved by tictac.save_model")
-    if (version := int(metadata["version"])) > VERSION:
-        raise ValueError(
-            f"its format version, {version}, is newer than {VERSION}: upgrade tictac"
-        )
+    _files.check_version({"version": int(metadata["version"])}, VERSION)
     return metadata
 
 
