@@ -41,6 +41,7 @@ def main() -> None:
     with chromium() as show:
         window = {"width": 760, "height": 800}
         page = show(explore.trainer().html(), viewport=window)
+        page.locator('[data-state="beatable"]').wait_for()
         box = page.locator(".tictac-trainer").bounding_box()
 
         def film() -> None:

@@ -39,8 +39,14 @@ def numbers_in(text):
     return [float(n) for n in re.findall(r"-?\d+\.?\d*", text.replace("−", "-"))]
 
 
+def score_in(widget):
+    return numbers_in(
+        widget.root.locator('[aria-busy="false"] .tt-results').text_content()
+    )
+
+
 def assert_score(widget, score):
-    shown = numbers_in(widget.root.locator(".tt-results").text_content())
+    shown = score_in(widget)
     wanted = [100 * p for p in (score.win, score.draw, score.defeat, score.illegal)]
     assert shown == pytest.approx(wanted, abs=0.1)
 
@@ -210,7 +216,7 @@ def test_chapter_5s_game_ends_in_padding_unless_a_head_is_off(show):
 def test_the_untrained_model_cannot_finish_a_game(show):
     xray = show(explore.xray())
     radio(xray, "untrained").check()
-    assert numbers_in(xray.root.locator(".tt-results").text_content())[-1] > 90
+    assert score_in(xray)[-1] > 90
 
 
 def slide(widget, name, stop):
@@ -285,7 +291,7 @@ def test_on_a_phone_they_fit_answer_to_touch_and_survive_reload_and_back(show, t
     trainer, xray, sampling, valley = seen = show(*widgets, color_scheme=theme, **phone)
 
     def everything():
-        sampling.settled()
+        trainer.settled(), score_in(xray), sampling.settled()
         return [(w.root.inner_text(), w.root.evaluate(CONTROLS)) for w in seen]
 
     first = everything()

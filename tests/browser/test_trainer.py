@@ -18,12 +18,17 @@ from tictac.training import losses
 from tictac.training.loop import take_step
 from tictac.training.optimisers import make_optimisers
 
+FINISH = """
+function finish(generator) {
+  for (let last;;) if ((last = generator.next()).done) return last.value;
+}"""
+
 
 @pytest.fixture(scope="module")
 def js(browser):
     """js(body, model) runs a function's body with a `learner` that holds the model."""
     page = browser.new_page()
-    page.add_script_tag(content=script("trainer"))
+    page.add_script_tag(content=script("trainer") + FINISH)
 
     def run(body, model="pretrained"):
         learner = "const learner = new Learner({ ...givenModel(given), seed: 0 });"
@@ -85,10 +90,8 @@ def reinforce_loss(model, games, progress):
 STEPS = """
 learner.begin("%s", 0.5);
 const steps = [0, 1, 2, 3].map(() => {
-  const work = learner.step();
-  let last;
-  do last = work.next(); while (!last.done);
-  const { gradient, weights } = learner.network, { loss, batch } = last.value;
+  const { loss, batch } = finish(learner.step());
+  const { gradient, weights } = learner.network;
   const games = batch.games.map((game) => game.tokens);
   return { loss, games, gradient: [...gradient], weights: [...weights] };
 });
@@ -131,6 +134,16 @@ def test_gradients_and_first_steps_are_pytorchs(js, stage, loss, start):
         ).norm() < 0.01 * change.norm()
 
 
+def test_a_step_changes_nothing_until_it_is_whole(js):
+    assert js("""
+      learner.begin("sft", 0.1);
+      const { network, moments, run } = learner;
+      const now = () => String([network.weights, moments, run.step]), before = now();
+      const work = learner.step(), meanwhile = [];
+      while (!work.next().done) meanwhile.push(now());
+      return meanwhile.every((found) => found === before) && now() !== before;""")
+
+
 def test_new_weights_are_drawn_like_pytorchs(js):
     found = js("return [0, 1].map((seed) => [...randomWeights(32, seed)])")
     assert found[0] != found[1]
@@ -143,8 +156,8 @@ def test_new_weights_are_drawn_like_pytorchs(js):
 
 def test_games_are_drawn_with_the_right_chances(js):
     lengths, reward = js("""
-      const random = dice(0, 0), draws = (stage, n) =>
-        Array.from({ length: n }, () => STAGES[stage].draw(learner.network, random, 0));
+      const random = dice(0, 0), draws = (stage, length) => Array.from(
+        { length }, () => finish(STAGES[stage].draw(learner.network, random, 0)));
       return [
         draws("pretraining", 100).flatMap(({ games }) => games.map((g) => g.moves)),
         sum(draws("reinforce", 25).map((batch) => batch.reward)) / 25,
@@ -158,7 +171,7 @@ def test_games_are_drawn_with_the_right_chances(js):
 
 
 def test_floors_and_ceiling(js):
-    limits = js("return Object.values(STAGES).map((stage) => stage.limit())")
+    limits = js("return Object.values(STAGES).map((stage) => stage.limit)")
     games = lm.teacher_tokens("rules")
     surprises = [
         -(alike[:, t] == game[t]).float().mean().log().item()
@@ -172,10 +185,13 @@ def test_floors_and_ceiling(js):
     assert limits == pytest.approx([*floors, best.win + best.draw / 2])
 
 
+EXAMINE = "finish(learner.examine()); return [learner.score, learner.proof]"
+
+
 @pytest.mark.parametrize("name", ["pretrained", "rl", "sft", "untrained"])
 def test_scores_and_proofs_are_pythons(js, name):
     model = new_gpt() if name == "untrained" else tictac.load_model(name)
-    score, proof = js("return [learner.score, learner.proof]", model)
+    score, proof = js(EXAMINE, model)
     wanted, certificate = tictac.evaluate(model), tictac.certify(model)
     assert score == pytest.approx({result: getattr(wanted, result) for result in score})
     assert ("line" not in proof) == certificate.unbeatable
@@ -194,7 +210,7 @@ def test_a_proof_does_not_rest_on_rounding(js):
         logits[10] = Math.max(...logits) - 1e-5;
         return logits;
       };
-      return prove(network);"""
+      return finish(prove(network));"""
     assert js(close, "sft") == {"line": [10]}
 
 
@@ -300,6 +316,7 @@ def test_stages_go_in_any_order_and_survive_reload_and_back(show):
         text, weights = trainer.root.inner_text(), weights_in(trainer)
         trainer.leave_and_return(way)
         expect(trainer.root.get_by_role("radio", name=stage)).to_be_checked()
+        trainer.settled()
         assert (trainer.root.inner_text(), weights_in(trainer)) == (text, weights)
     stages = [run["stage"] for run in download(trainer).recipe["stages"]]
     assert stages == ["reinforce", "pretraining", "sft"]
@@ -371,6 +388,31 @@ def test_a_file_from_python_opens_and_comes_back_the_same(show, tmp_path):
     again = download(trainer)
     assert again.config == model.config
     assert flat(again.parameters()).equal(flat(model.parameters()))
+
+
+def test_the_reader_can_play_while_a_model_of_ties_is_scored(show, tmp_path):
+    model, path = new_gpt(4, 1), tmp_path / "zeros.safetensors"
+    torch.nn.utils.vector_to_parameters(
+        0 * flat(model.parameters()), model.parameters()
+    )
+    tictac.save_model(model, path)
+    trainer = show(explore.trainer())
+    trainer.settled()
+    trainer.status.evaluate("""status => new MutationObserver((_, watcher) => {
+      watcher.disconnect();
+      setTimeout(() => {
+        document.querySelector('[data-cell="8"]').click();
+        globalThis.meanwhile = status.textContent;
+      });
+    }).observe(status, { attributes: true })""")
+    upload(trainer, path)
+    assert (
+        "Scoring" in trainer.page.wait_for_function("globalThis.meanwhile").json_value()
+    )
+    assert "can be beaten" in trainer.settled()
+    expect(trainer.cell(8).first).to_have_attribute("data-mark", "X")
+    shown = trainer.root.locator(".tt-result b").last.text_content()
+    assert shown == f"{tictac.evaluate(model).illegal:.1%}"
 
 
 def bad_files(path):

@@ -22,7 +22,9 @@ MAX_BYTES = 150_000  # the most that one widget adds to a page, code included
 _RESERVE = 8_000  # kept free, so that a stored board can take newer JavaScript
 
 _IMPORT = re.compile(r'^@?import [^;"]*"\./(\w+\.\w+)";', re.MULTILINE)
-_EXPORT = re.compile(r"^export ((?:async )?function|const|class) (\w+)", re.MULTILINE)
+_EXPORT = re.compile(
+    r"^export ((?:async )?function\*?|const|class) (\w+)", re.MULTILINE
+)
 _PADDING = re.compile(r"^\s*(/\*[\s\S]*?\*/\s*|//.*\s*)*", re.MULTILINE)
 _CODE = re.compile(
     r'(<script type="application/json">[^<]*</script>)<style>.*?(</div><!-- /tictac)',

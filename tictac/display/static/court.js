@@ -33,7 +33,7 @@ export function createCourt(view, learner, changed, halt) {
 
   async function showDefeat() {
     await halt();
-    if (!learner().proof.line) return;
+    if (!learner().proof?.line) return;
     replay = true;
     update({ mode: "play", game: learner().proof.line });
   }
@@ -85,7 +85,7 @@ export function createCourt(view, learner, changed, halt) {
     [picker.element.hidden, table.hidden] = [view.mode === "play", view.mode !== "play"];
     if (view.mode === "play") showGame(view.game);
     else showPosition(view.position);
-    set(beat, { "aria-disabled": !learner().proof.line });
+    set(beat, { "aria-disabled": !learner().proof?.line });
   }
 
   const note = h("p.note", {}, figures, words);

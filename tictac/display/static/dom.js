@@ -19,7 +19,7 @@ export function set(node, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value === undefined) node.removeAttribute(name);
-    else node.setAttribute(name, value);
+    else if (node.getAttribute(name) !== String(value)) node.setAttribute(name, value);
   }
   return node;
 }
@@ -77,7 +77,8 @@ export function seatPicker(choose) {
 export const tallyOf = (counts) =>
   counts.map(([label, n]) => h("span", {}, h("b", {}, count(n)), " ", h("span", {}, label)));
 
-export const count = new Intl.NumberFormat("en-GB").format;
+/** A whole number with commas. `Intl` would hold up the page while it loaded its tables. */
+export const count = (n) => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 export const plural = (n, noun, many = `${noun}s`) => `${count(n)} ${n === 1 ? noun : many}`;
 
 /** A chance as a percentage. Only the impossible is 0%, and only the certain 100%. */

@@ -1,5 +1,6 @@
 // Exact scores and proofs for a model that plays X, by walking the whole game tree: the twin of
-// `tictac.evaluate` and `tictac.certify`.
+// `tictac.evaluate` and `tictac.certify`. A model whose top moves tie has hundreds of thousands of
+// games, so the walks are generators, for `inSlices` to run.
 
 import { CELLS, EMPTY, emptyCells, isOver, place, remembered, START, winningLine } from "./game.js";
 import { share } from "./layers.js";
@@ -49,32 +50,42 @@ export function sampleChances(logits, temperature, topK, chances) {
 }
 
 /**
- * Call `ended(result, chance, tokens)` for every game against random play that begins with the
- * two moves in `start`, or for all of them. `policy(tokens, chances)` fills in X's chances.
+ * Call `ended(result, chance, tokens)` for every game against random play. `policy(tokens, chances)`
+ * fills in X's chances.
  */
-function everyGame(policy, ended, start = []) {
-  const tokens = [START], room = CELLS.map(() => new Float64Array(VOCABULARY));
-  function visit(position, chance) {
-    if (!position || position.result) return ended(position?.result ?? "illegal", chance, tokens);
-    const turn = tokens.length - 1, chances = room[turn], onward = position.next;
+function* everyGame(policy, ended) {
+  const [tokens, chances] = [[], new Float64Array(VOCABULARY)];
+  const waiting = [{ position: opening(), chance: 1, turn: 0, last: START }];
+  function visit({ position, chance, turn, last }) {
+    while (tokens.length > turn) tokens.pop();
+    tokens.push(last);
     if (turn % 2 === 0) policy(tokens, chances);
-    for (let token = 0; token < VOCABULARY; token++) {
+    const { next: onward, free } = position;
+    for (let token = VOCABULARY - 1; token >= 0; token--) {
       const next = token < 9 ? onward[token] : null;
-      const odds = turn % 2 === 0 ? chances[token] : next ? 1 / position.free.length : 0;
-      if (odds === 0 || (turn < start.length && token !== start[turn])) continue;
-      tokens.push(token);
-      visit(next, chance * odds);
-      tokens.pop();
+      const odds = turn % 2 === 0 ? chances[token] : next ? 1 / free.length : 0;
+      if (odds === 0) continue;
+      if (next && !next.result) {
+        waiting.push({ position: next, chance: chance * odds, turn: turn + 1, last: token });
+      } else {
+        tokens.push(token);
+        ended(next?.result ?? "illegal", chance * odds, tokens);
+        tokens.pop();
+      }
     }
   }
-  visit(opening(), 1);
+  for (let visits = 1; waiting.length > 0; visits++) {
+    visit(waiting.pop());
+    if (visits % 8 === 0) yield;
+  }
 }
 
 export const RESULTS = ["win", "draw", "defeat", "illegal"];
 
-/** The chance of each result. Given a `start`, only the games that begin so are added to `score`. */
-export function scoreOf(policy, start, score = { win: 0, draw: 0, defeat: 0, illegal: 0 }) {
-  everyGame(policy, (result, chance) => score[result] += chance, start);
+/** The chance of each result. */
+export function* scoreOf(policy) {
+  const score = { win: 0, draw: 0, defeat: 0, illegal: 0 };
+  yield* everyGame(policy, (result, chance) => score[result] += chance);
   return score;
 }
 
@@ -85,7 +96,7 @@ export const greedy = (network) => (tokens, chances) =>
 const CLOSE = 1e-3;
 
 /** Either a shortest `line` of moves that beats the greedy model, or how many `games` show none does. */
-export function prove(network) {
+export function* prove(network) {
   const cautious = (tokens, chances) => {
     const logits = network.forward(tokens), top = Math.max(...logits);
     logits.forEach((logit, token) => chances[token] = logit > top - CLOSE ? 1 : 0);
@@ -93,7 +104,9 @@ export function prove(network) {
   let [line, games] = [null, 0];
   for (const policy of [greedy(network), cautious]) {
     games = 0;
-    everyGame(policy, (result, _, tokens) => {
+    const shorter = (tokens, chances) =>
+      line && tokens.length >= line.length ? chances.fill(0) : policy(tokens, chances);
+    yield* everyGame(shorter, (result, _, tokens) => {
       if (result === "win" || result === "draw") games++;
       else if (!line || tokens.length <= line.length) line = tokens.slice(1);
     });

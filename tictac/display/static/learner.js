@@ -8,6 +8,7 @@ import { STAGES } from "./stages.js";
 import { sum } from "./tensor.js";
 
 const [WARMUP, DECAY] = [0.03, 0.6]; // shares of the steps
+const AT_ONCE = 8; // histories between two yields
 
 // A run has diverged once its loss passes RUNAWAY, or a weight has grown by that much. Its last
 // good weights are the last whose loss was within NOISE of the run's best.
@@ -21,11 +22,12 @@ const schedule = (step, steps) =>
 function* backpropagate(network, { histories, moves, bonus }) {
   let loss = 0;
   network.gradient.fill(0);
-  for (let from = 0; from < histories.length; from += 50) {
-    loss += learnFrom(network, histories.slice(from, from + 50), moves, bonus);
+  for (let from = 0; from < histories.length; from += AT_ONCE) {
+    loss += learnFrom(network, histories.slice(from, from + AT_ONCE), moves, bonus);
     yield;
   }
   network.finish();
+  yield;
   return loss;
 }
 
@@ -60,7 +62,7 @@ const largest = (weights) => weights.reduce((most, weight) => Math.max(most, Mat
 /**
  * A model and all that its training must remember. `runs` lists every stretch of training so far,
  * each as `{ stage, rate, step, log }`, and only the last can go on. `origin` names the weights
- * that it began with, unless they were random.
+ * that it began with, unless they were random. It has no `score` or `proof` until it is examined.
  */
 export class Learner {
   constructor({ config, weights, seed, origin = null, runs = [], moments = null }) {
@@ -74,13 +76,21 @@ export class Learner {
 
   restore(weights) {
     this.network = new Network(this.config, weights);
-    this.good = { weights: Float32Array.from(weights), step: this.run?.step ?? 0, cost: Infinity };
-    this.examine();
+    this.trust();
   }
 
-  examine() {
-    this.score = scoreOf(greedy(this.network));
-    this.proof = prove(this.network);
+  /** Take the present weights as the ones to come back to. */
+  trust(cost = Infinity) {
+    this.good = {
+      weights: new Float32Array(this.network.weights),
+      step: this.run?.step ?? 0,
+      cost,
+    };
+  }
+
+  *examine() {
+    const { network } = this;
+    [this.score, this.proof] = [yield* scoreOf(greedy(network)), yield* prove(network)];
   }
 
   /** Whether training in a stage would go on with the last run. */
@@ -94,7 +104,7 @@ export class Learner {
       if (this.run) this.run.log = [];
       this.runs.push({ stage, step: 0, bound: largest(weights) + RUNAWAY, log: [] });
       this.moments = [0, 1].map(() => new Float32Array(weights.length));
-      this.restore(weights);
+      this.trust();
       this.run.log.push({ step: 0, ...this.score });
     }
     this.run.rate = rate;
@@ -104,9 +114,11 @@ export class Learner {
   *step() {
     const { network, run } = this, stage = STAGES[run.stage];
     const random = dice(this.seed, this.runs.reduce((total, { step }) => total + step, 1));
-    const batch = stage.draw(network, random, run.step / stage.steps);
+    const batch = yield* stage.draw(network, random, run.step / stage.steps);
     const loss = yield* backpropagate(network, batch);
-    optimise(network, this.moments, run.rate * schedule(run.step, stage.steps), ++run.step);
+    const rate = run.rate * schedule(run.step, stage.steps);
+    yield* optimise(network, this.moments, rate, run.step + 1);
+    run.step++;
     return { batch, loss };
   }
 
@@ -123,16 +135,14 @@ export class Learner {
     if (!(largest(weights) < run.bound && cost < RUNAWAY)) { // NaN fails both
       run.log.push({ ...run.log.at(-1), step: run.step, value });
       [run.ended, run.step] = ["diverged", this.good.step];
-      return this.restore(this.good.weights);
+      this.restore(this.good.weights);
+      return yield* this.examine();
     }
     const first = run.stage === "reinforce" ? -run.log[0].value : run.log[0].value;
     const best = Math.min(this.good.cost, first, cost);
-    if (cost < best + NOISE) {
-      this.good = { weights: Float32Array.from(weights), step: run.step, cost: best };
-    }
-    yield;
-    this.examine();
-    run.log.push({ step: run.step, value, ...this.score });
+    if (cost < best + NOISE) this.trust(best);
     if (run.step === steps) run.ended = "finished";
+    yield* this.examine();
+    run.log.push({ step: run.step, value, ...this.score });
   }
 }

@@ -9,13 +9,20 @@ const WIDEST = 32; // as in `tictac.display.explore`
 export const FILE_BYTES = 2 ** 21; // enough for the longest header and the widest model
 
 /** 32-bit numbers as base64, and back. */
-export const toText = (numbers) =>
-  btoa(
-    Array.from(new Uint8Array(Float32Array.from(numbers).buffer), (b) => String.fromCharCode(b))
-      .join(""),
-  );
-export const fromText = (text) =>
-  new Float32Array(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
+export function toText(numbers) {
+  const bytes = new Uint8Array(new Float32Array(numbers).buffer);
+  let text = "";
+  for (let i = 0; i < bytes.length; i += 4096) {
+    text += String.fromCharCode.apply(null, bytes.subarray(i, i + 4096));
+  }
+  return btoa(text);
+}
+
+export function fromText(text) {
+  const characters = atob(text), bytes = new Uint8Array(characters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  return new Float32Array(bytes.buffer);
+}
 
 /** The model that Python put in a widget's state. */
 export const givenModel = ({ config: { width, heads }, tensors }) => ({

@@ -27,7 +27,7 @@ function gramOf(x, n) {
 }
 
 /** Keep the directions of a wide matrix of `n` rows, but make them all about equally strong. */
-function orthogonalise(x, n) {
+function* orthogonalise(x, n) {
   const length = x.length / n | 0, scale = 1 / (Math.sqrt(dot(x, x)) + 1e-7);
   const [before, after] = [new Float64Array(n), new Float64Array(n)];
   for (let i = 0; i < x.length; i++) x[i] *= scale;
@@ -39,36 +39,42 @@ function orthogonalise(x, n) {
       multiply(polynomial, before, after);
       for (let i = 0; i < n; i++) x[i * length + column] = 3.4445 * before[i] + after[i];
     }
+    yield;
   }
   return x;
 }
 
 /** Muon: momentum, with the matrix's update orthogonalised. */
-function muon(weights, gradient, average, rate, [rows, columns]) {
+function* muon(weights, gradient, average, rate, [rows, columns]) {
   const ahead = new Float64Array(weights.length);
   for (let i = 0; i < weights.length; i++) {
     average[i] = 0.95 * average[i] + 0.05 * gradient[i];
     ahead[i] = 0.95 * average[i] + 0.05 * gradient[i];
   }
   const update = rows > columns
-    ? transposed(orthogonalise(transposed(ahead, rows), columns), columns)
-    : orthogonalise(ahead, rows);
+    ? transposed(yield* orthogonalise(transposed(ahead, rows), columns), columns)
+    : yield* orthogonalise(ahead, rows);
   const size = rate * Math.sqrt(Math.max(1, rows / columns));
   for (let i = 0; i < weights.length; i++) weights[i] -= size * update[i];
 }
 
-/** Clip the gradient, then give Muon the block's four matrices and Adam the rest. */
-export function optimise(network, moments, rate, step) {
-  const { width, weights, gradient, w, d } = network;
+/**
+ * Clip the gradient, then give Muon the block's four matrices and Adam the rest. It works on copies
+ * until its last yield, so that no half-taken step is ever played or saved.
+ */
+export function* optimise(network, moments, rate, step) {
+  const { width, weights, gradient, d } = network;
   const shrink = Math.min(1, 1 / (Math.sqrt(dot(gradient, gradient)) + 1e-6));
   for (let i = 0; i < gradient.length; i++) gradient[i] *= shrink;
-  const [average, squares] = moments.map((flat) => byName(flat, width));
+  const [stepped, ...remembered] = [weights, ...moments].map((flat) => flat.slice());
+  const [w, average, squares] = [stepped, ...remembered].map((flat) => byName(flat, width));
   for (const [name, , shape] of layoutOf(width)) {
     if (["qkv", "out", "up", "down"].includes(name)) {
-      muon(w[name], d[name], average[name], rate, shape);
+      yield* muon(w[name], d[name], average[name], rate, shape);
     } else adam(w[name], d[name], average[name], squares[name], rate, step);
   }
+  moments.forEach((flat, i) => flat.set(remembered[i]));
   // Files hold 32-bit numbers, so the model that is saved is the very one that was proved.
-  for (let i = 0; i < weights.length; i++) weights[i] = Math.fround(weights[i]);
+  weights.set(new Float32Array(stepped));
   network.prepare();
 }

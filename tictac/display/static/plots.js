@@ -8,8 +8,8 @@ const [LEFT, RIGHT, TOP, BOTTOM] = [42, 262, 22, 162];
 const MOST_BARS = 50;
 
 const label = (x, y, anchor, words) => h("text", { x, y, "text-anchor": anchor }, words);
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const short = (n) => (n < 10000 ? count(n) : COMPACT.format(n));
+const COMPACT = { notation: "compact", maximumSignificantDigits: 3 };
+const short = (n) => (n < 10000 ? count(n) : n.toLocaleString("en", COMPACT));
 
 /** `spells` lists `[the games played when it began, opponent]`. A line marks each change. */
 function opponentMarks(spells, first, last) {

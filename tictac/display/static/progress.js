@@ -1,10 +1,11 @@
 // The trainer's pictures: the loss, the exact results, and every weight.
 
 import { decimal, sheet, through } from "./controls.js";
-import { count, fill, h, say } from "./dom.js";
+import { count, fill, h, say, set } from "./dom.js";
 import { RESULTS } from "./exact.js";
 import { resultsKey } from "./position.js";
 import { STAGES } from "./stages.js";
+import { sum } from "./tensor.js";
 
 // For each stage: what is plotted, what its limit is called, and the bottom and top of the plot.
 const AXES = {
@@ -14,7 +15,7 @@ const AXES = {
 };
 const SPANS = [250, 500, 1000, 2000, Infinity]; // the plots widen through these numbers of steps
 
-/** `show` takes a stage, the log of its run so far, and the model's present score. */
+/** `show` takes a stage, the log of its run so far, and the model's score if it is known yet. */
 export function createCharts() {
   const [curve, areas] = [
     sheet("The loss or reward, step by step"),
@@ -26,7 +27,7 @@ export function createCharts() {
     h("div.scaled", {}, h("div", { "aria-hidden": true }, ticks), plot.element);
 
   function show(stage, log, score) {
-    const [name, limitName, low, high] = AXES[stage], limit = STAGES[stage].limit();
+    const [name, limitName, low, high] = AXES[stage], limit = STAGES[stage].limit;
     const bottom = log.some(({ value }) => value < 0) ? -0.6 : low; // a reward can be negative
     const values = log.map(({ value }) => value).filter(Number.isFinite);
     const top = values.at(-1) > high ? Math.ceil(Math.max(...values)) : high;
@@ -53,7 +54,7 @@ export function createCharts() {
       const edge = through(past.map((row) => [x(row), 100 - 100 * height(row)]));
       return h(`path.is-${result}`, { d: `${edge}V100H0z` });
     });
-    areas.show(layers.reverse());
+    areas.show("win" in past[0] && layers.reverse());
     fill(key, resultsKey(score));
   }
 
@@ -85,14 +86,17 @@ export function createWeights() {
   const parts = PARTS.map(([name], i) => h("div", {}, canvases[i], h("span", {}, name)));
   function show({ w, width }) {
     PARTS.forEach(([, names], part) => {
-      const numbers = names.flatMap((name) => [...w[name]]), columns = numbers.length / width;
-      const image = new globalThis.ImageData(columns, width);
-      numbers.forEach((value, i) => {
-        const colour = [...value < 0 ? NEGATIVE : POSITIVE, 255 * Math.tanh(1.2 * Math.abs(value))];
-        image.data.set(colour, 4 * (i % width * columns + Math.floor(i / width)));
-      });
-      Object.assign(canvases[part], { width: columns, height: width });
-      canvases[part].getContext("2d").putImageData(image, 0, 0);
+      const columns = sum(names.map((name) => w[name].length)) / width, canvas = canvases[part];
+      const image = new globalThis.ImageData(columns, width), { data } = image;
+      let i = 0;
+      for (const name of names) {
+        for (const value of w[name]) {
+          const at = 4 * (i % width * columns + Math.floor(i++ / width));
+          data.set(value < 0 ? NEGATIVE : POSITIVE, at);
+          data[at + 3] = 255 * Math.tanh(1.2 * Math.abs(value));
+        }
+      }
+      set(canvas, { width: columns, height: width }).getContext("2d").putImageData(image, 0, 0);
       parts[part].style.flexGrow = columns;
     });
   }

@@ -13,13 +13,6 @@ const TEMPERATURES = Array.from({ length: 21 }, (_, i) => i / 10);
 const PLAIN = { temperature: 1, topK: VOCABULARY }; // the model's own chances
 const HISTORIES = 258265; // after which X has to move
 
-// Ways for a game to begin, which between them cover every game once.
-const OPENINGS = [
-  [9],
-  [10],
-  ...CELLS.flatMap((x) => CELLS.flatMap((o) => TOKENS.map((token) => [x, o, token]))),
-];
-
 /** A function from tokens to logits that runs the network once for each history. */
 function remembering(network) {
   const [places, all] = [new Map(), new Float32Array(HISTORIES * VOCABULARY)];
@@ -53,13 +46,13 @@ export function render(el, state, _ask, memory) {
       if (scores.has(name)) continue;
       const policy = (tokens, chances) =>
         sampleChances(logitsAfter(tokens), temperature, topK, chances);
-      let score;
-      for (const start of OPENINGS) {
-        score = scoreOf(policy, start, score);
+      const work = scoreOf(policy);
+      let latest;
+      while (!(latest = work.next()).done) {
         yield;
         if (mine !== job) return;
       }
-      scores.set(name, score);
+      scores.set(name, latest.value);
       draw();
     }
   }

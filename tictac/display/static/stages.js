@@ -10,6 +10,8 @@ import { share } from "./layers.js";
 import { CONTEXT, PAD, VOCABULARY } from "./network.js";
 import { sum } from "./tensor.js";
 
+const AT_ONCE = 16; // games between two yields
+
 const padded = (tokens) => [...tokens, ...Array(CONTEXT - tokens.length).fill(PAD)];
 
 /** Play a game to its end, or to a move that is not legal. */
@@ -27,6 +29,19 @@ function playOut(choose) {
   };
 }
 
+function* gamesFrom(play, size) {
+  const games = [];
+  while (games.length < size) if (games.push(play()) % AT_ONCE === 0) yield;
+  return games;
+}
+
+/** Count the games from each position, the later ones first, so that each sum is quick. */
+function* countGames(position = opening(), seen = new Set()) {
+  seen.add(position);
+  for (const next of position.next) if (next && !seen.has(next)) yield* countGames(next, seen);
+  yield void position.games;
+}
+
 /** One of the 255,168 games, each as likely as any other. */
 const anyGame = (random) =>
   playOut(({ free, next, games }) => {
@@ -42,19 +57,22 @@ function ruleMoves({ cells, free }) {
   return free.filter(wishes.find((wish) => free.some(wish)) ?? (() => true));
 }
 
-function teacherGames(position = opening(), tokens = [START]) {
-  if (position.result) return [{ tokens: padded(tokens), moves: tokens.length - 1 }];
-  const moves = tokens.length % 2 ? ruleMoves(position) : position.free;
-  return moves.flatMap((cell) => teacherGames(position.next[cell], [...tokens, cell]));
+function* teacherGames(position = opening(), tokens = [START], games = []) {
+  if (position.result) yield void games.push({ tokens: padded(tokens), moves: tokens.length - 1 });
+  for (const cell of tokens.length % 2 ? ruleMoves(position) : position.free) {
+    yield* teacherGames(position.next[cell], [...tokens, cell], games);
+  }
+  return games;
 }
 
 const isOwnMove = (game, turn) => turn % 2 === 0 && turn < game.moves;
 
 /** Join the moves that follow one history, so that the model need read it only once. */
-function byHistory(games, credit, bonus = 0) {
+function* byHistory(games, credit, bonus = 0) {
   const histories = new Map();
   let moves = 0;
-  for (const game of games) {
+  for (const [number, game] of games.entries()) {
+    if (number % AT_ONCE === 0) yield;
     const { tokens } = game;
     for (let turn = 0, key = 1; turn < 9; key = key * VOCABULARY + tokens[++turn]) {
       const amount = credit(game, turn);
@@ -77,8 +95,8 @@ function byHistory(games, credit, bonus = 0) {
  * was drawn, but by the share of all games that go on with each move. The gradient is the same on
  * average and far less noisy, so a quarter as many games will do.
  */
-function anyGames(random, size) {
-  const batch = byHistory(Array.from({ length: size }, () => anyGame(random)), () => 1);
+function* anyGames(random, size) {
+  const batch = yield* byHistory(yield* gamesFrom(() => anyGame(random), size), () => 1);
   for (const { tokens, length, visits, credits } of batch.histories) {
     let at = opening();
     for (let t = 1; t < length && !at.result; t++) at = at.next[tokens[t]];
@@ -88,20 +106,15 @@ function anyGames(random, size) {
 }
 
 let lessons;
-const teacherBatch = () =>
-  lessons ??= byHistory(teacherGames(), (game, turn) => isOwnMove(game, turn) ? 1 : null);
-
-/** The least loss on a batch: that of a model that has counted the moves after each history. */
-const floorOf = ({ histories, moves }) =>
-  sum(
-    histories.flatMap(({ credits, visits }) => credits.map((n) => n && n * Math.log(visits / n))),
-  ) /
-  moves;
+function* teacherBatch() {
+  const credit = (game, turn) => isOwnMove(game, turn) ? 1 : null;
+  return lessons ??= yield* byHistory(yield* teacherGames(), credit);
+}
 
 const REWARDS = { win: 1, draw: 0.5, defeat: 0, illegal: -0.5 };
 
 /** The model plays X against random moves. A game's credit is how far it beat the batch's mean. */
-function ownGames(network, random, size, bonus) {
+function* ownGames(network, random, size, bonus) {
   const known = new Map();
   function choose({ free }, tokens) {
     if (tokens.length % 2 === 0) return free[Math.floor(random() * free.length)];
@@ -113,18 +126,18 @@ function ownGames(network, random, size, bonus) {
     let rest = random();
     return known.get(key).findIndex((chance, token) => (rest -= chance) < 0 || token === PAD);
   }
-  const games = Array.from({ length: size }, () => playOut(choose));
+  const games = yield* gamesFrom(() => playOut(choose), size);
   const rewards = games.map(({ result }) => REWARDS[result]);
   const reward = sum(rewards) / size;
   const spread = Math.sqrt(sum(rewards.map((r) => (r - reward) ** 2)) / (size - 1)) + 1e-6;
   const advantage = (game, turn) =>
     isOwnMove(game, turn) ? (REWARDS[game.result] - reward) / spread : null;
-  return { ...byHistory(games, advantage, bonus), reward };
+  return { ...yield* byHistory(games, advantage, bonus), reward };
 }
 
 /**
- * `draw(network, random, progress)` gives a batch, where `progress` goes from 0 to 1 over the
- * `steps`. `limit()` is the best that the loss, or for REINFORCE the mean reward, can be.
+ * The generator `draw(network, random, progress)` returns a batch, where `progress` goes from 0 to 1
+ * over the `steps`. `limit` is the best that the loss, or for REINFORCE the mean reward, can be.
  */
 export const STAGES = {
   pretraining: {
@@ -132,12 +145,8 @@ export const STAGES = {
     size: 64,
     rate: 0.03,
     every: 25,
-    limit: () => Math.log(255168) / 9,
-    *warmUp() { // counting all the games at once would freeze the page
-      for (const first of opening().next) {
-        for (const cell of first.free) yield void first.next[cell].games;
-      }
-    },
+    limit: Math.log(255168) / 9,
+    warmUp: countGames,
     draw(_, random) {
       return anyGames(random, this.size);
     },
@@ -146,7 +155,7 @@ export const STAGES = {
     steps: 1000,
     rate: 0.02,
     every: 5,
-    limit: () => floorOf(teacherBatch()),
+    limit: 0.3930965, // the loss of a model that has counted the moves after each history
     draw: teacherBatch,
   },
   reinforce: {
@@ -154,7 +163,7 @@ export const STAGES = {
     size: 256,
     rate: 0.01,
     every: 10,
-    limit: () => (191 * REWARDS.win + REWARDS.draw) / 192,
+    limit: (191 * REWARDS.win + REWARDS.draw) / 192,
     draw(network, random, progress) {
       return ownGames(network, random, this.size, 0.2 * (1 - progress));
     },

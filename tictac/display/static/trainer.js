@@ -2,7 +2,7 @@
 
 import { choice, explorer, inSlices, mainButton } from "./controls.js";
 import { createCourt } from "./court.js";
-import { button, count, field, h, plural, say, select, set } from "./dom.js";
+import { button, count, field, h, pause, plural, say, select, set } from "./dom.js";
 import { createStatus } from "./grid.js";
 import { Learner } from "./learner.js";
 import { FILE_BYTES, fromText, givenModel, readModel, toText, writeModel } from "./modelfile.js";
@@ -21,7 +21,7 @@ const RATES = [0.001, 0.003, 0.01, 0.02, 0.03, 0.1, 0.3, 1, 3, 10];
 const CONFIG = { width: 12, heads: 4 };
 const VERSION = 1; // of what the browser remembers
 const SFT_PACE = 12; // the fewest milliseconds a step, or a fast computer would leave nothing to see
-const [DRAW_EVERY, SAVE_EVERY] = [50, 2000]; // milliseconds
+const [DRAW_EVERY, SAVE_EVERY] = [80, 2000]; // milliseconds
 
 const packed = ({ config, network, seed, origin, runs, moments }) => ({
   config,
@@ -70,6 +70,7 @@ export function render(el, state, _ask, memory) {
   };
   let learner = saved ? unpacked(saved.learner) : newLearner();
   let shelved = saved?.shelved ?? null; // the model that the present one replaced, packed
+  let scoring; // a promise that the learner has been examined
   let training = null; // while it trains, a promise of the end
   let stopping = false;
   let problem = "";
@@ -81,6 +82,10 @@ export function render(el, state, _ask, memory) {
   }
 
   const hasWork = () => learner.runs.length > 0 || learner.origin !== state.name;
+
+  function examine() {
+    scoring = inSlices(learner.examine()).then(() => pause()).then(draw);
+  }
 
   function save(lasting) {
     const kept = memory.save(
@@ -101,6 +106,9 @@ export function render(el, state, _ask, memory) {
 
   /** Train until the run ends, the model is newly proved unbeatable, or the reader says stop. */
   function* train() {
+    if (stopping) return;
+    learner.begin(view.stage, view.rate);
+    draw();
     const wasProved = !learner.proof.line;
     let [nextDraw, nextSave] = [0, performance.now() + SAVE_EVERY];
     yield* STAGES[learner.run.stage].warmUp?.() ?? [];
@@ -126,8 +134,7 @@ export function render(el, state, _ask, memory) {
 
   function start() {
     [stopping, problem] = [false, ""];
-    learner.begin(view.stage, view.rate);
-    training = inSlices(train()).finally(() => {
+    training = scoring.then(() => inSlices(train())).finally(() => {
       training = null;
       save(true);
       draw();
@@ -147,6 +154,7 @@ export function render(el, state, _ask, memory) {
     shelved = hasWork() ? packed(learner) : shelved;
     [learner, problem] = [next, ""];
     view.mode = "watch";
+    examine();
     save(true);
     draw();
   }
@@ -166,7 +174,10 @@ export function render(el, state, _ask, memory) {
       return draw();
     }
     view.seed = Number(seed.value);
-    if (!hasWork()) learner = newLearner();
+    if (!hasWork() && !training) {
+      learner = newLearner();
+      examine();
+    }
     change({});
   }
 
@@ -195,6 +206,7 @@ export function render(el, state, _ask, memory) {
   function verdict() {
     const { proof, run } = learner;
     if (training) return ["Training…", "You can play it meanwhile.", "busy"];
+    if (!proof) return ["Scoring it…", "It is playing every game.", "busy"];
     if (run?.ended === "diverged") {
       const kept = `It is back at its last good weights, from step ${
         count(run.step)
@@ -283,5 +295,6 @@ export function render(el, state, _ask, memory) {
     ),
   ));
   globalThis.addEventListener("pagehide", () => training && save(true));
+  examine();
   draw();
 }

@@ -91,7 +91,7 @@ export function render(el, _state, _ask, memory) {
     fill(
       trail,
       h("path.trace", { d: through(path.map(onMap)) }),
-      path.map((weights) => dot("stop", weights, 2.5)),
+      h("path.stops", { d: path.map((weights) => `${through([onMap(weights)])}h0`).join("") }),
       h("path.bound", { d: through([now, next].map(onMap)) }),
       dot("next", next, 5),
       dot("now", now, 7),

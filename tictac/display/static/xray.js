@@ -1,6 +1,6 @@
 // The X-ray: the whole forward pass for a position of the reader's, a stage at a time.
 
-import { choice, decimal, explorer, mainButton } from "./controls.js";
+import { choice, decimal, explorer, inSlices, mainButton } from "./controls.js";
 import { button, checkbox, count, fill, h, percent, say, set } from "./dom.js";
 import { greedy, scoreOf } from "./exact.js";
 import { follow, START } from "./game.js";
@@ -45,14 +45,33 @@ export function render(el, state, _ask, memory) {
   const { config, weights } = givenModel(state.model);
   const models = { given: weights, untrained: randomWeights(config.width, 0) };
   const parts = [...Array(config.heads).keys(), "mlp"];
-  let network, whole, score, working;
+  let network, whole, working;
+  let scores; // of those two networks, once they are known
   let shown = []; // the slide's buttons, each with its cell
 
   function build() {
     network = switchedOff(config, models[view.model], view.off);
     whole = view.off.length > 0 ? new Network(config, models[view.model]) : network;
-    const now = scoreOf(greedy(network));
-    score = { now, whole: whole === network ? now : scoreOf(greedy(whole)) };
+    inSlices(weigh(scores = {}, network, whole));
+  }
+
+  function* weigh(found, network, whole) {
+    const now = yield* scoreOf(greedy(network));
+    Object.assign(found, { now, whole: whole === network ? now : yield* scoreOf(greedy(whole)) });
+    drawScore();
+  }
+
+  function drawScore() {
+    result.show(scores.now);
+    const [win, illegal] = ["win", "illegal"].map((r) =>
+      scores.whole ? shareOf(scores.whole[r]) : "…"
+    );
+    say(
+      compared,
+      view.off.length > 0
+        ? `With everything on: ${win} wins, ${illegal} illegal.`
+        : "Switch a part off, and it adds nothing to the stream.",
+    );
   }
 
   function change(settings) {
@@ -148,14 +167,7 @@ export function render(el, state, _ask, memory) {
     picker.show(position, over ? null : chances);
     which.show(view.model);
     switches.forEach(({ input }, i) => input.checked = !off.includes(parts[i]));
-    result.show(score.now);
-    const { win, illegal } = score.whole;
-    say(
-      compared,
-      off.length > 0
-        ? `With everything on: ${shareOf(win)} wins, ${shareOf(illegal)} illegal.`
-        : "Switch a part off, and it adds nothing to the stream.",
-    );
+    drawScore();
     drawSlide();
   }
 
