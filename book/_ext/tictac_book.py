@@ -74,9 +74,14 @@ def describe_figures(app: Sphinx, doctree: nodes.document) -> None:
 
 
 def wrap_sentences(app: Sphinx, doctree: nodes.document, page: str) -> None:
-    """Let printed text wrap on a narrow screen, unless it is lined up in columns."""
+    """Let printed text wrap on a narrow screen, unless it is lined up in columns.
+
+    A line such as "name:  result" is a sentence, however it is padded.
+    """
     for block in doctree.findall(nodes.literal_block):
-        if "output" in block["classes"] and "  " not in block.astext():
+        lines = block.astext().splitlines()
+        columns = any("  " in line and ": " not in line for line in lines)
+        if "output" in block["classes"] and not columns:
             block["classes"].append("sentences")
 
 
