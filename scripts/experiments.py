@@ -129,16 +129,17 @@ def scaled_rewards(games: training.Games) -> Tensor:
     return rewards / spread if spread else torch.zeros_like(rewards)
 
 
-# The longer settings that made the shipped `rl`.
-LONG = REINFORCE.but(steps=1200, learning_rate=0.01, entropy=0.2)
 REINFORCE_VARIANTS: Plan = {
-    "default": {"settings": LONG},
-    "no baseline": {"settings": LONG.but(baseline=False)},
-    "scaled only": {"settings": LONG.but(baseline=False), "reward": scaled_rewards},
-    "no entropy bonus": {"settings": LONG.but(entropy=0)},
-    "against minimax": {"settings": LONG, "opponent": "minimax"},
-    "self-play": {"settings": LONG, "opponent": "self"},
-    "as O": {"settings": LONG, "seat": "O"},
+    "default": {"settings": REINFORCE},
+    "no baseline": {"settings": REINFORCE.but(baseline=False)},
+    "scaled only": {
+        "settings": REINFORCE.but(baseline=False),
+        "reward": scaled_rewards,
+    },
+    "no entropy bonus": {"settings": REINFORCE.but(entropy=0)},
+    "against minimax": {"settings": REINFORCE, "opponent": "minimax"},
+    "self-play": {"settings": REINFORCE, "opponent": "self"},
+    "as O": {"settings": REINFORCE, "seat": "O"},
 }
 
 

@@ -129,7 +129,10 @@ def test_what_the_stored_variants_show():
     assert round(median("no entropy bonus", "win"), 2) == 0.96
     assert median("no baseline", "win") < 0.96 < 0.98 < median("default", "win")
     scaled = sorted(f"{run['win']:.1%}" for run in variants["scaled only"])
-    assert scaled[::2] == ["97.1%", "97.8%"]
+    assert scaled[::2] == ["94.5%", "96.8%"]
+    assert round(median("default", "win") - median("scaled only", "win"), 2) == 0.03
+    alone = sorted(run["loss_to_minimax"] for run in variants["self-play"])
+    assert [round(share, 2) for share in alone] == [0.35, 1, 1]
     assert median("against minimax", "loss_to_minimax") < 0.001
     assert round(1 / median("against minimax", "loss", "illegal")) == 6
 
