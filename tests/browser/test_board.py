@@ -2,6 +2,7 @@
 
 import random
 import re
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -10,6 +11,7 @@ from playwright.sync_api import expect
 import tictac
 from tictac import Board, play
 from tictac.display import cabinet
+from tictac.display.widget import script
 from tictac.game import move_values
 
 PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True}
@@ -255,3 +257,27 @@ def test_it_follows_the_theme_and_the_wish_for_less_motion(show, motion):
     expect(board.root).to_have_css("background-color", "rgb(27, 32, 40)")
     board.page.evaluate("document.documentElement.dataset.theme = 'light'")
     expect(board.root).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+# A notebook's model of a board, arriving late, with a Python that always plays cell 8.
+LATE_MODEL = """state => {
+  const listeners = [], answer = { weights: [0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0] };
+  const model = {
+    get: (name) => ({ key: "abc", state })[name],
+    on: (_, listener) => listeners.push(listener),
+    send: ({ id }) => listeners.forEach((listener) => listener({ id, answer })),
+  };
+  inNotebook(render).initialize({ model });
+}"""
+
+
+def test_a_notebooks_copy_takes_up_a_model_that_comes_late(show):
+    widget = play(lambda board: board.legal_moves[0], "O")
+    html = widget.html().replace(">", ' data-copy-of="abc">', 1)
+    board = show(SimpleNamespace(html=lambda: html))
+    notice = board.page.get_by_text("This copy")
+    expect(notice).to_be_visible()
+    board.page.add_script_tag(content=script("board"))
+    board.page.evaluate(LATE_MODEL, widget.state)
+    expect(notice).to_have_count(0)
+    assert "played cell 8" in board.play(4)

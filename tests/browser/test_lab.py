@@ -13,6 +13,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
+import tictac
+
 CELLS = [
     """
 import random, torch, tictac
@@ -48,6 +50,10 @@ play({'first': lambda board: board.legal_moves[0]}, 'O')
     "menace = Menace()\ndisplay.cabinet(menace)",
     "menace.beads['X'][0] = [0] * 8 + [50]",
 ]
+EXPLORING = [
+    "from tictac.display import explore\nexplore.trainer()",
+    "display(explore.xray(), explore.sampling(), explore.valley())",
+]
 SETTINGS = {
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
@@ -56,6 +62,7 @@ RUN_CELL = """async index => {
   window.jupyterapp.shell.currentWidget.content.activeCellIndex = index;
   await window.jupyterapp.commands.execute("notebook:run-cell");
 }"""
+NOTEBOOK = "window.jupyterapp.shell.currentWidget"
 KERNEL_IS_READY = """() => {
   const notebook = window.jupyterapp?.shell.currentWidget;
   const kernel = notebook?.sessionContext?.session?.kernel;
@@ -110,6 +117,18 @@ def announced(runtime):
         return json.loads(next(runtime.glob("jpserver-*.json")).read_text())["url"]
     except (StopIteration, ValueError):
         return None
+
+
+def save_and_reload(page, widgets):
+    page.evaluate(f"{NOTEBOOK}.context.save()")
+    page.reload()
+    page.wait_for_function(KERNEL_IS_READY)
+    expect(page.locator(".tictac-board:visible")).to_have_count(widgets)
+
+
+def restart_kernel(page):
+    page.evaluate(f"{NOTEBOOK}.sessionContext.restartKernel()")
+    page.wait_for_function(KERNEL_IS_READY)
 
 
 @pytest.mark.slow
@@ -181,12 +200,6 @@ def test_a_reload_a_restart_and_a_reopened_notebook(lab, new_page, seen):
     board, boxes = seen(widgets.first), seen(widgets.nth(1))
     advice = re.compile("run the cells above, and then this one", re.IGNORECASE)
 
-    def save_and_reload():
-        page.evaluate("window.jupyterapp.shell.currentWidget.context.save()")
-        page.reload()
-        page.wait_for_function(KERNEL_IS_READY)
-        expect(widgets).to_have_count(2)
-
     page.goto(lab)
     page.wait_for_function(KERNEL_IS_READY)
     for cell in 0, 1:
@@ -196,27 +209,21 @@ def test_a_reload_a_restart_and_a_reopened_notebook(lab, new_page, seen):
     expect(boxes.root).to_contain_text("In 100 games")
     page.evaluate(RUN_CELL, 2)
 
-    # With the same kernel. JupyterLab gives it only four seconds to list its widgets.
-    for _ in range(3):
-        save_and_reload()
-        if not page.get_by_text("This copy").count():
-            break
+    save_and_reload(page, 2)  # with the same kernel
+    expect(page.get_by_text("This copy")).to_have_count(0)
     expect(boxes.root.locator(".tt-slot").first).to_contain_text("Drew 8: 50 of 50")
     expect(boxes.root).to_contain_text("after 100 games")
     assert board.play(8) and board.cells() == "OO..X...X"
     expect(page.locator(".tictac-board")).to_have_count(2)
     expect(page.get_by_text("cells above").locator("visible=true")).to_have_count(0)
 
-    page.evaluate(
-        "window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()"
-    )
-    page.wait_for_function(KERNEL_IS_READY)
+    restart_kernel(page)
     assert advice.search(board.play(2))
     boxes.press("100 games")
     expect(boxes.status).to_contain_text(advice)
     expect(boxes.root).to_contain_text("after 100 games")
 
-    save_and_reload()  # with a kernel that never knew them, as on the next day
+    save_and_reload(page, 2)  # with a kernel that never knew them, as on the next day
     expect(page.get_by_text("Error displaying").locator("visible=true")).to_have_count(
         0
     )
@@ -228,3 +235,43 @@ def test_a_reload_a_restart_and_a_reopened_notebook(lab, new_page, seen):
     assert "first played cell 0" in board.play(4)
     expect(widgets).to_have_count(2)
     expect(page.get_by_text("This copy")).to_have_count(1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lab", [EXPLORING], indirect=True, ids=[""])
+def test_the_explorers_keep_their_keys_and_outlive_the_kernel(lab, new_page, seen):
+    page = new_page(watch_errors=False, viewport={"width": 1200, "height": 1000})
+    trainer, xray, sampling, valley = (
+        seen(page.locator(f".tictac-{kind}:visible"))
+        for kind in ("trainer", "xray", "sampling", "valley")
+    )
+    page.goto(lab)
+    page.wait_for_function(KERNEL_IS_READY)
+    for cell in 0, 1:
+        page.evaluate(RUN_CELL, cell)
+
+    for key in "Enter", "a", "m", "x":  # the last three would add, change and cut cells
+        valley.root.get_by_role("button", name="10 steps").press(key)
+    xray.root.get_by_role("radio", name="Tokens").press("ArrowDown")
+    expect(xray.root.get_by_role("radio", name="Embeddings")).to_be_checked()
+    for key in "Home", "ArrowUp":
+        sampling.root.get_by_role("slider", name="Top-k").press(key)
+    expect(sampling.root.locator(".tt-slider b").last).to_have_text("2")
+    kinds = page.evaluate(f"{NOTEBOOK}.content.widgets.map(cell => cell.model.type)")
+    assert kinds == ["code", "code"]
+
+    trainer.press("Train")
+    life = trainer.root.locator(".tt-life")
+    expect(life).to_contain_text(re.compile(r"\d\d steps"))
+    with page.expect_download() as file:
+        trainer.press("Download")
+    steps = tictac.load_model(file.value.path()).recipe["steps_done"]
+    trained = f"{steps} steps of SFT"
+    page.evaluate(RUN_CELL, 0)
+    expect(life).to_contain_text(trained)
+
+    restart_kernel(page)
+    save_and_reload(page, 4)
+    expect(life).to_contain_text(trained)
+    assert "Step 10:" in valley.settled()
+    expect(page.get_by_text("This copy")).to_have_count(0)

@@ -1,4 +1,4 @@
-"""A game in Debian's Firefox and WebKit. Each test skips if its browser is missing."""
+"""The widgets in Debian's Firefox and WebKit. A test skips without its browser."""
 
 import contextlib
 import json
@@ -13,8 +13,8 @@ import urllib.request
 import pytest
 import websocket
 
-from tictac import play
-from tictac.display import cabinet
+from tictac import evaluate, play
+from tictac.display import cabinet, explore
 
 pytestmark = pytest.mark.full
 
@@ -145,3 +145,30 @@ def test_a_game_some_training_and_a_reload(browser_of, tmp_path):
         until(lambda: "after 10 games" in run(HEADS))
         visit(path.as_uri())
         assert "after 10 games" in run(HEADS) and run(STATUS).endswith("X wins.")
+
+
+@pytest.mark.parametrize("browser_of", [firefox, webkit])
+def test_the_explorers_train_score_and_survive_a_reload(browser_of, tmp_path):
+    html = "".join(getattr(explore, kind)().html() for kind in explore.__all__)
+    path = tmp_path / "page.html"
+    path.write_text(f'<!doctype html><meta charset="utf-8">{html}', "utf-8")
+    wanted = {
+        "trainer": "Proved unbeatable",
+        "sampling": "10.4 points fewer",
+        "valley": "Step 1:",
+        "xray": f"With everything on: {evaluate('pretrained').win:.1%} wins",
+    }
+
+    def all_is_shown():
+        text = "document.querySelector('.tictac-{}').textContent"
+        return all(words in run(text.format(kind)) for kind, words in wanted.items())
+
+    with browser_of(tmp_path) as (visit, click, run):
+        visit(path.as_uri())
+        for part in "trainer .tt-primary", "valley .tt-primary", "xray .tt-check":
+            click(f".tictac-{part}")
+        top_k = "document.querySelector('[aria-label=Top-k]')"
+        run(f"Object.assign({top_k}, {{ value: 2 }}).dispatchEvent(new Event('input'))")
+        until(all_is_shown)
+        visit(path.as_uri())
+        until(all_is_shown)

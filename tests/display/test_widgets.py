@@ -95,6 +95,13 @@ def test_a_cabinet_is_within_the_size_limit_however_full():
     assert len(cabinet(menace).html().encode()) <= MAX_BYTES
 
 
+def test_the_page_can_ask_whether_python_is_there():
+    widget, sent = play("rules"), []
+    widget.send = sent.append
+    widget._handle_custom_msg({"id": "a", "question": None}, [])
+    assert sent == [{"id": "a", "answer": None}]
+
+
 def test_a_huge_model_is_played_through_the_kernel():
     model = gpt(width=64, heads=2)
     widget = play(model)

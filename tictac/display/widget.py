@@ -122,8 +122,9 @@ class Widget(anywidget.AnyWidget):
         raise NotImplementedError
 
     def _receive(self, message: dict[str, Any], _buffers: object) -> None:
+        question = message["question"]  # None only asks whether Python is there
         try:
-            reply = {"answer": self.answer(message["question"])}
+            reply = {"answer": None if question is None else self.answer(question)}
         except (Exception, KeyboardInterrupt, SystemExit) as error:
             reply = {"error": explain(error)[:800]}
         self.send({"id": message["id"], **reply})

@@ -47,6 +47,16 @@ export function checkbox(label, checked, onchange) {
 export const select = (choices, onchange) =>
   h("select", { onchange }, choices.map(([value, label]) => h("option", { value }, label)));
 
+/**
+ * A notebook takes plain keys as commands on its cells, even from a button in an output. It is left
+ * the keys by which a reader moves on.
+ */
+function keepKey(event) {
+  const { key, shiftKey, ctrlKey, metaKey, altKey } = event;
+  const movesOn = key === "Escape" || (key === "Enter" && shiftKey);
+  if (!(movesOn || ctrlKey || metaKey || altKey)) event.stopPropagation();
+}
+
 /** The frame round a widget. Its marks keep JupyterLab's shortcuts and MathJax out of it. */
 export function frame(label, ...children) {
   const attributes = {
@@ -54,6 +64,7 @@ export function frame(label, ...children) {
     role: "group",
     "aria-label": label,
     "data-lm-suppress-shortcuts": "true",
+    onkeydown: keepKey,
   };
   return h("div", attributes, children);
 }

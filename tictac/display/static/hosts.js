@@ -1,19 +1,19 @@
 // The two places where a widget lives. Both call `render(el, state, ask, memory)`, but only a
-// notebook can give it a way to `ask` Python.
+// notebook can give it a way to `ask` Python. It may return a function that stops any work under way.
 
 import { h, pause } from "./dom.js";
 
 /**
  * What one widget keeps over a reload or Back. `load()` gives the JSON value last saved, or null.
- * `save(value, true)` keeps it after the tab has closed, too. A browser may refuse to store
- * anything, and then `save` returns false.
+ * `save(value, true)` keeps it after the tab has closed, too, under `lastingName`. A browser may
+ * refuse to store anything, and then `save` returns false.
  */
-function memoryOf(name) {
-  const key = `tictac:${name}`;
+function memoryOf(name, lastingName = name) {
+  const [key, lastingKey] = [`tictac:${name}`, `tictac:${lastingName}`];
   return {
     load() {
       try {
-        return JSON.parse(sessionStorage.getItem(key) ?? localStorage.getItem(key));
+        return JSON.parse(sessionStorage.getItem(key) ?? localStorage.getItem(lastingKey));
       } catch {
         return null;
       }
@@ -22,7 +22,7 @@ function memoryOf(name) {
       try {
         const text = JSON.stringify(value);
         sessionStorage.setItem(key, text);
-        if (lasting) localStorage.setItem(key, text);
+        if (lasting) localStorage.setItem(lastingKey, text);
         return true;
       } catch {
         return false;
@@ -31,43 +31,80 @@ function memoryOf(name) {
   };
 }
 
-const hash = (text) => [...text].reduce((h, c) => (Math.imul(h, 31) + c.charCodeAt(0)) | 0, 0);
+function hash(text) {
+  let total = 0;
+  for (let i = 0; i < text.length; i++) total = (Math.imul(total, 31) + text.charCodeAt(i)) | 0;
+  return total;
+}
+
+/** Each run of a cell has a new key, so what is to last goes under the name of the widget's state. */
+const notebookMemory = (key, state) => memoryOf(key, `notebook:${hash(JSON.stringify(state))}`);
 
 /** What to say when Python no longer knows of a widget. */
 export const RUN_AGAIN = "Run the cells above, and then this one.";
 const COPY = "This copy, saved when the cell last ran, has no Python behind it, so nothing done " +
   `here reaches your variables. To connect it: ${RUN_AGAIN.toLowerCase()}`;
 const WIDGET = ".lm-Panel.jp-OutputArea-output"; // where JupyterLab draws a live widget
+const ASKING = ["board", "cabinet"]; // the other kinds are just as good with no Python
 
-/**
- * In a live notebook: the entry point that anywidget calls. If the kernel has gone, `ask` fails
- * with an error that is marked `gone`.
- */
+/** The page's live models, by key. A live widget and its copy are separate scripts. */
+const models = () => globalThis.tictacModels ??= new Map();
+
+/** A way to `ask` Python. If the kernel has gone, it fails with an error that is marked `gone`. */
+function lineTo(model) {
+  const waiting = new Map();
+  const receive = ({ id, answer, error }) => {
+    const { resolve, reject } = waiting.get(id) ?? {}; // it may be for another view
+    if (!waiting.delete(id)) return;
+    if (error) reject(new Error(error));
+    else resolve(answer);
+  };
+  const ask = (question) =>
+    new Promise((resolve, reject) => {
+      const id = Math.random().toString(36);
+      waiting.set(id, { resolve, reject });
+      try {
+        model.send({ id, question });
+      } catch {
+        reject(Object.assign(new Error(RUN_AGAIN), { gone: true }));
+      }
+    });
+  model.on("msg:custom", receive);
+  return { ask, hangUp: () => model.off("msg:custom", receive) };
+}
+
+/** In a live notebook: the entry points that anywidget calls. */
 export const inNotebook = (render) => ({
+  initialize({ model }) {
+    models().set(model.get("key"), model);
+    globalThis.dispatchEvent(new Event(`tictac:${model.get("key")}`));
+  },
   render({ model, el }) {
-    const waiting = new Map();
-    const receive = ({ id, answer, error }) => {
-      const { resolve, reject } = waiting.get(id) ?? {}; // it may be for another view
-      if (!waiting.delete(id)) return;
-      if (error) reject(new Error(error));
-      else resolve(answer);
+    const [key, state, { ask, hangUp }] = [model.get("key"), model.get("state"), lineTo(model)];
+    el.append(h("style", {}, `[data-copy-of="${key}"] { display: none; }`));
+    const stop = render(el, state, ask, notebookMemory(key, state));
+    return () => {
+      stop?.();
+      hangUp();
     };
-    const ask = (question) =>
-      new Promise((resolve, reject) => {
-        const id = Math.random().toString(36);
-        waiting.set(id, { resolve, reject });
-        try {
-          model.send({ id, question });
-        } catch {
-          reject(Object.assign(new Error(RUN_AGAIN), { gone: true }));
-        }
-      });
-    model.on("msg:custom", receive);
-    el.append(h("style", {}, `[data-copy-of="${model.get("key")}"] { display: none; }`));
-    render(el, model.get("state"), ask, memoryOf(model.get("key")));
-    return () => model.off("msg:custom", receive);
   },
 });
+
+/**
+ * After a reload, a busy JupyterLab may give up on a widget just as its model arrives from the
+ * kernel. This waits for such a model, and for Python to answer through it.
+ */
+const reconnection = (key) =>
+  new Promise((done) => {
+    function attempt() {
+      const model = models().get(key);
+      if (!model) return;
+      const { ask, hangUp } = lineTo(model);
+      ask(null).then(() => done([model.get("state"), ask]), hangUp);
+    }
+    globalThis.addEventListener(`tictac:${key}`, attempt, { once: true });
+    attempt();
+  });
 
 /**
  * In a notebook, a static copy follows each live widget, which hides it. This waits to see whether
@@ -88,15 +125,21 @@ async function isNeeded(copy) {
 export function onPage(render, kind) {
   const all = globalThis.document.querySelectorAll(`.tictac-static[data-widget="${kind}"]`);
   all.forEach(async (el, index) => {
-    const state = el.querySelector('script[type="application/json"]');
-    if (!state) return;
-    state.remove();
+    const stored = el.querySelector('script[type="application/json"]');
+    if (!stored) return;
+    stored.remove();
     const { copyOf } = el.dataset;
     if (copyOf && !await isNeeded(el)) return;
-    const name = [globalThis.location.pathname, kind, copyOf ?? index, hash(state.textContent)];
-    render(el, JSON.parse(state.textContent), null, memoryOf(name.join(":")));
+    const [state, isComplete] = [JSON.parse(stored.textContent), !ASKING.includes(kind)];
+    const name = [globalThis.location.pathname, kind, copyOf ?? index, hash(stored.textContent)];
+    const memory = copyOf && isComplete ? notebookMemory(copyOf, state) : memoryOf(name.join(":"));
+    render(el, state, null, memory);
     const fallback = el.querySelector(".tt-fallback");
-    if (copyOf) fallback.replaceWith(h("p", {}, h("em", {}, COPY)));
-    else fallback.remove();
+    if (!copyOf || isComplete) return fallback.remove();
+    const notice = h("p", {}, h("em", {}, COPY));
+    fallback.replaceWith(notice);
+    const [live, ask] = await reconnection(copyOf);
+    for (const node of [notice, el.querySelector(".tictac-board")]) node.remove();
+    render(el, live, ask, notebookMemory(copyOf, live));
   });
 }

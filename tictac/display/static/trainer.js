@@ -297,4 +297,5 @@ export function render(el, state, _ask, memory) {
   globalThis.addEventListener("pagehide", () => training && save(true));
   examine();
   draw();
+  return halt;
 }
