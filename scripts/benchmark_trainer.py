@@ -3,45 +3,31 @@
 The page is timed from the press of Train, with its drawing. PyTorch takes steps of the
 same kind, size and rate, and stops as often to score and certify the model, but has
 dice of its own. Python checks each model that the page trained. A freeze is the longest
-gap between the ticks of a timer that asks to run every 4 ms. On opening a page, that
-includes the browser's own first layout.
+gap between the ticks of a timer that asks to run every 4 ms.
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
-from playwright.sync_api import Page
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 import tictac
-from browsing import chromium
+from browsing import TICKER, Show, chromium, hold_to_one_core, row, table
 from tictac import lm, training
 from tictac.display import explore
 from tictac.display.widget import script
 from tictac.game import tables
 
 GOAL = 1.41
-Show = Callable[..., Page]
-
-TICKER = """<script>{
-  let last = performance.now();
-  globalThis.freeze = 0;
-  setInterval(() => {
-    freeze = Math.max(freeze, performance.now() - last);
-    last = performance.now();
-  }, 4);
-}</script>"""
 
 SETTLE = """async () => {
   do await new Promise((done) => setTimeout(done, 20));
   while (document.querySelector('[role=status][data-state="busy"]'));
-  return freeze;
 }"""
 
 TRAIN = """async (goal) => {
@@ -61,6 +47,7 @@ TRAIN = """async (goal) => {
 def in_page(show: Show, stage: str, seed: int, start: str | None = None) -> Any:
     """One press of Train: the page's timings, and the model that it made."""
     with show(TICKER + explore.trainer(stage, start).html()) as page:
+        page.locator(".tictac-board").wait_for()
         page.get_by_label("Seed").fill(str(seed))
         page.keyboard.press("Tab")
         page.evaluate(SETTLE)
@@ -110,16 +97,6 @@ def loss_on_shares(size: int) -> Callable[[nn.Module, int], Tensor]:
     return loss
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def table(title: str, *columns: str) -> None:
-    print(f"\n{title}\n")
-    row(*columns)
-    print("|---" + "|--:" * (len(columns) - 1) + "|")
-
-
 def measure_sft(show: Show, stage: dict[str, Any], seeds: int) -> None:
     games = lm.teacher_tokens("rules")
 
@@ -147,28 +124,24 @@ def measure_pretraining(show: Show, stage: dict[str, Any], seeds: int) -> None:
         exact = f"{training.dataset_loss(model):.4f}"
         row(name, first, f"{seconds:.1f} s", exact, freeze)
 
+    on_shares = loss_on_shares(stage["size"])
     columns = f"Logged loss at {GOAL}", "All steps", "Loss on all games", "Freeze"
     table(f"Pretraining, {stage['steps']:,} steps", "Run", *columns)
     for seed in range(seeds):
         page, model = in_page(show, "pretraining", seed)
         freeze = f"{page['freeze']:.0f} ms"
         report(f"page, seed {seed}", page["reached"], page["seconds"], model, freeze)
-    seconds, run = in_pytorch(loss_on_shares(stage["size"]), stage, 0)
-    log = zip(run.history["seconds"], run.history["loss"], strict=True)
-    reached = next((when for when, loss in log if loss <= GOAL), None)
-    report("PyTorch, seed 0", reached, seconds, run.model, "")
+        seconds, run = in_pytorch(on_shares, stage, seed)
+        log = zip(run.history["seconds"], run.history["loss"], strict=True)
+        reached = next((when for when, loss in log if loss <= GOAL), None)
+        report(f"PyTorch, seed {seed}", reached, seconds, run.model, "")
 
 
-def measure_the_rest(show: Show) -> None:
+def measure_reinforce(show: Show) -> None:
     page, model = in_page(show, "reinforce", 0, "pretrained")
     table("REINFORCE from `pretrained`", "Seed", "Page", "Greedy wins", "Freeze")
     wins = f"{tictac.evaluate(model).win:.1%}"
     row(0, f"{page['seconds']:.1f} s", wins, f"{page['freeze']:.0f} ms")
-    table("Opening a page", "Widget", "Bytes", "Freeze")
-    for kind in explore.__all__:
-        html = getattr(explore, kind)().html()
-        with show(TICKER + html) as opened:
-            row(kind, f"{len(html.encode()):,}", f"{opened.evaluate(SETTLE):.0f} ms")
 
 
 def main() -> None:
@@ -177,10 +150,7 @@ def main() -> None:
     parser.add_argument("--pretraining-seeds", type=int, default=2)
     args = parser.parse_args()
     torch.set_num_threads(1)
-    if hasattr(os, "sched_setaffinity"):  # the browser's processes inherit it
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    else:
-        print("This system cannot hold the browser to one core.")
+    hold_to_one_core()
     with chromium() as show:
         with show(explore.valley().html()) as page:
             page.add_script_tag(content=script("trainer"))
@@ -188,7 +158,7 @@ def main() -> None:
         measure_sft(show, stages["sft"], args.seeds)
         if args.pretraining_seeds > 0:
             measure_pretraining(show, stages["pretraining"], args.pretraining_seeds)
-        measure_the_rest(show)
+        measure_reinforce(show)
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def show(new_page, tmp_path):
         page = new_page(**settings)
         page.add_init_script(SEEDED)
         page.goto((tmp_path / "page.html").as_uri())
-        expect(page.locator(".tictac-board")).to_have_count(len(widgets))
+        expect(page.locator(".tictac-board:visible")).to_have_count(len(widgets))
         boards = [Seen(root) for root in page.locator(".tictac-board").all()]
         return boards[0] if len(boards) == 1 else boards
 
@@ -134,11 +134,14 @@ class Seen:
 
     def leave_and_return(self, way):
         """Reload the page, or go to another and come Back."""
+        drawn = self.page.locator(".tictac-board:visible")
+        before = drawn.count()
         if way == "reload":
             self.page.reload()
         else:
             self.page.goto("about:blank")
             self.page.go_back()
+        expect(drawn).to_have_count(before)
 
     def cells(self):
         """The position, as `Board.cells` spells it."""

@@ -1,6 +1,7 @@
 """The X-ray, the sampling widget and the valley, and what the trainer shares."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -310,3 +311,22 @@ def test_on_a_phone_they_fit_answer_to_touch_and_survive_reload_and_back(show, t
     assert (paper == "rgb(255, 255, 255)") == (theme == "light")
     trainer.leave_and_return({"light": "reload", "dark": "back"}[theme])
     assert everything() == changed
+
+
+@pytest.mark.parametrize("way", ["reload", "link"])
+def test_a_widget_does_not_push_the_readers_place_away(show, way):
+    """As in Safari, the browser is not left to mend the scroll position by itself."""
+    after = (
+        '<style>* { overflow-anchor: none }</style><p id="end" style="height: 200vh">'
+    )
+    html = explore.trainer().html() + after
+    page = show(SimpleNamespace(html=lambda: html)).page
+    if way == "reload":
+        page.evaluate("document.querySelector('#end').scrollIntoView()")
+        page.reload()
+    else:
+        address = page.url
+        page.goto("about:blank")
+        page.goto(f"{address}#end")
+    expect(page.locator(".tictac-board")).to_be_visible()
+    assert page.locator("#end").bounding_box()["y"] == pytest.approx(0, abs=20)

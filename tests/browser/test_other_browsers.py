@@ -20,6 +20,8 @@ pytestmark = pytest.mark.full
 
 STATUS = "document.querySelector('[role=status]').textContent"
 HEADS = "[...document.querySelectorAll('.tt-head')].map(n => n.textContent).join()"
+ALL_DRAWN = """[...document.querySelectorAll('.tictac-static')].every(
+  (el) => el.querySelector('.tictac-board')?.style.visibility === '')"""
 CELL = "getComputedStyle(document.querySelector('.tt-cell'))"
 
 
@@ -126,6 +128,11 @@ def webkit(folder):
         )
 
 
+def open_page(visit, run, path):
+    visit(path.as_uri())
+    until(lambda: run(ALL_DRAWN))
+
+
 @pytest.mark.parametrize("browser_of", [firefox, webkit])
 def test_a_game_some_training_and_a_reload(browser_of, tmp_path):
     widgets = play(lambda board: board.legal_moves[0], "O"), cabinet()
@@ -133,7 +140,7 @@ def test_a_game_some_training_and_a_reload(browser_of, tmp_path):
     path = tmp_path / "page.html"
     path.write_text(f'<!doctype html><meta charset="utf-8">{html}', "utf-8")
     with browser_of(tmp_path) as (visit, click, run):
-        visit(path.as_uri())
+        open_page(visit, run, path)
         for cell in 2, 4, 6:
             until(lambda: "Your move" in run(STATUS))
             click(f'[data-cell="{cell}"]')
@@ -143,7 +150,7 @@ def test_a_game_some_training_and_a_reload(browser_of, tmp_path):
             assert run(f"{CELL}.backgroundColor") == f"rgb({colour})"
         click(".tt-training button")
         until(lambda: "after 10 games" in run(HEADS))
-        visit(path.as_uri())
+        open_page(visit, run, path)
         assert "after 10 games" in run(HEADS) and run(STATUS).endswith("X wins.")
 
 
@@ -164,11 +171,11 @@ def test_the_explorers_train_score_and_survive_a_reload(browser_of, tmp_path):
         return all(words in run(text.format(kind)) for kind, words in wanted.items())
 
     with browser_of(tmp_path) as (visit, click, run):
-        visit(path.as_uri())
+        open_page(visit, run, path)
         for part in "trainer .tt-primary", "valley .tt-primary", "xray .tt-check":
             click(f".tictac-{part}")
         top_k = "document.querySelector('[aria-label=Top-k]')"
         run(f"Object.assign({top_k}, {{ value: 2 }}).dispatchEvent(new Event('input'))")
         until(all_is_shown)
-        visit(path.as_uri())
+        open_page(visit, run, path)
         until(all_is_shown)

@@ -18,17 +18,12 @@ from tictac.training import losses
 from tictac.training.loop import take_step
 from tictac.training.optimisers import make_optimisers
 
-FINISH = """
-function finish(generator) {
-  for (let last;;) if ((last = generator.next()).done) return last.value;
-}"""
-
 
 @pytest.fixture(scope="module")
 def js(browser):
     """js(body, model) runs a function's body with a `learner` that holds the model."""
     page = browser.new_page()
-    page.add_script_tag(content=script("trainer") + FINISH)
+    page.add_script_tag(content=script("trainer"))
 
     def run(body, model="pretrained"):
         learner = "const learner = new Learner({ ...givenModel(given), seed: 0 });"
@@ -90,7 +85,7 @@ def reinforce_loss(model, games, progress):
 STEPS = """
 learner.begin("%s", 0.5);
 const steps = [0, 1, 2, 3].map(() => {
-  const { loss, batch } = finish(learner.step());
+  const { loss, batch } = atOnce(learner.step());
   const { gradient, weights } = learner.network;
   const games = batch.games.map((game) => game.tokens);
   return { loss, games, gradient: [...gradient], weights: [...weights] };
@@ -157,7 +152,7 @@ def test_new_weights_are_drawn_like_pytorchs(js):
 def test_games_are_drawn_with_the_right_chances(js):
     lengths, reward = js("""
       const random = dice(0, 0), draws = (stage, length) => Array.from(
-        { length }, () => finish(STAGES[stage].draw(learner.network, random, 0)));
+        { length }, () => atOnce(STAGES[stage].draw(learner.network, random, 0)));
       return [
         draws("pretraining", 100).flatMap(({ games }) => games.map((g) => g.moves)),
         sum(draws("reinforce", 25).map((batch) => batch.reward)) / 25,
@@ -185,7 +180,7 @@ def test_floors_and_ceiling(js):
     assert limits == pytest.approx([*floors, best.win + best.draw / 2])
 
 
-EXAMINE = "finish(learner.examine()); return [learner.score, learner.proof]"
+EXAMINE = "atOnce(learner.examine()); return [learner.score, learner.proof]"
 
 
 @pytest.mark.parametrize("name", ["pretrained", "rl", "sft", "untrained"])
@@ -210,7 +205,7 @@ def test_a_proof_does_not_rest_on_rounding(js):
         logits[10] = Math.max(...logits) - 1e-5;
         return logits;
       };
-      return finish(prove(network));"""
+      return atOnce(prove(network));"""
     assert js(close, "sft") == {"line": [10]}
 
 

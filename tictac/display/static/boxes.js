@@ -13,6 +13,7 @@ import {
   RESIGN,
   turnOf,
 } from "./game.js";
+import { atOnce } from "./slices.js";
 
 // Under a symmetry, cell c shows what stood in cell symmetry[c].
 const quarterTurn = (grid) => [6, 3, 0, 7, 4, 1, 8, 5, 2].map((cell) => grid[cell]);
@@ -21,7 +22,11 @@ const SYMMETRIES = [CELLS, [2, 1, 0, 5, 4, 3, 8, 7, 6]].flatMap((grid) => {
   while (turns.length < 4) turns.push(quarterTurn(turns.at(-1)));
   return turns;
 });
-const image = (cells, symmetry) => symmetry.map((cell) => cells[cell]).join("");
+function image(cells, symmetry) {
+  let seen = "";
+  for (let cell = 0; cell < 9; cell++) seen += cells[symmetry[cell]];
+  return seen;
+}
 
 /** The `label` of a position's box, and `cellOf[colour]`: the cell that each bead means here. */
 const orient = remembered((cells) =>
@@ -29,19 +34,26 @@ const orient = remembered((cells) =>
     .reduce((best, next) => (next.label > best.label ? next : best))
 );
 
-/** The label of every box of each seat, in Python's order. The last cell needs no box. */
-export const labelsOf = remembered((seat) => {
-  const rank = (label) => Number(label.replace(/./g, (mark) => ".XO".indexOf(mark)));
-  const labels = [];
-  for (let depth = 0, level = [EMPTY]; depth < 8; depth++) {
-    if ("XO"[depth % 2] === seat) labels.push(...level);
-    const next = level.flatMap((cells) => emptyCells(cells).map((cell) => place(cells, cell)));
-    level = [
-      ...new Set(next.filter((cells) => !isOver(cells)).map((cells) => orient(cells).label)),
-    ];
-    level.sort((a, b) => rank(b) - rank(a));
+const rank = remembered((label) => Number(label.replace(/./g, (mark) => ".XO".indexOf(mark))));
+const levels = [[EMPTY]]; // the labels after each number of moves. The last cell needs no box.
+
+/** Find every label, with many a yield. */
+export function* findLabels() {
+  for (let depth = levels.length; depth < 8; depth++) {
+    const found = new Set();
+    for (const cells of levels[depth - 1]) {
+      const next = emptyCells(cells).map((cell) => place(cells, cell));
+      for (const after of next) if (!isOver(after)) found.add(orient(after).label);
+      yield;
+    }
+    levels[depth] = [...found].sort((a, b) => rank(b) - rank(a));
   }
-  return labels;
+}
+
+/** The label of every box of each seat, in Python's order. */
+export const labelsOf = remembered((seat) => {
+  atOnce(findLabels());
+  return levels.filter((_, depth) => "XO"[depth % 2] === seat).flat();
 });
 
 /** A position's `box` (-1 if it has none), with that box's `label` and `cellOf`. */

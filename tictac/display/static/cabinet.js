@@ -1,6 +1,15 @@
 // The cabinet: play MENACE and watch it learn, train it, and look into every box.
 
-import { colourOf, drawMove, labelsOf, learn, locate, newMachine, playOut } from "./boxes.js";
+import {
+  colourOf,
+  drawMove,
+  findLabels,
+  labelsOf,
+  learn,
+  locate,
+  newMachine,
+  playOut,
+} from "./boxes.js";
 import {
   button,
   count,
@@ -47,7 +56,8 @@ const recordsOf = (machine) => bySeat((seat) => startRecord(machine, seat));
 const blankGame = () => ({ moves: [], steps: [], learned: "" });
 
 /** Draw the cabinet in `el`. `hosts.js` describes the other arguments. */
-export function render(el, state, ask, memory) {
+export function* render(el, state, ask, memory) {
+  yield* findLabels();
   let {
     machine = machineOf(state),
     seat = state.seat,
@@ -63,6 +73,7 @@ export function render(el, state, ask, memory) {
   let gone = false; // whether the kernel that held this machine has stopped
   let warning = "";
 
+  yield;
   const grid = createGrid(advance);
   const seats = seatPicker(changeSeat);
   const status = createStatus();
@@ -87,7 +98,9 @@ export function render(el, state, ask, memory) {
     form.show(machine.rules);
     drawAll();
   });
-  const shelves = {};
+  yield;
+  const shelves = { [seat]: createShelves(seat) };
+  yield;
 
   const isUntouched = (side) => games[side].moves.length <= (side === "X" ? 1 : 0);
   const isEmptied = () => seat === "X" && sum(machine.beads.X[0]) === 0;
@@ -200,6 +213,7 @@ export function render(el, state, ask, memory) {
       }
       if (isUntouched(side) && side !== seat) games[side] = blankGame();
       keep(true);
+      await pause();
       drawPlots();
       await pause(20);
     }
@@ -381,5 +395,6 @@ export function render(el, state, ask, memory) {
     ),
   ));
   form.show(machine.rules);
+  yield;
   update(false);
 }

@@ -16,7 +16,8 @@ export function h(selector, attributes = {}, ...children) {
 
 /** Set attributes and `on...` handlers; an undefined value removes the attribute. */
 export function set(node, attributes) {
-  for (const [name, value] of Object.entries(attributes)) {
+  for (const name in attributes) {
+    const value = attributes[name];
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value === undefined) node.removeAttribute(name);
     else if (node.getAttribute(name) !== String(value)) node.setAttribute(name, value);

@@ -1,7 +1,9 @@
 // The two places where a widget lives. Both call `render(el, state, ask, memory)`, but only a
-// notebook can give it a way to `ask` Python. It may return a function that stops any work under way.
+// notebook can give it a way to `ask` Python. A `render` with much to do is a generator, and may then return a
+// function that stops any work under way.
 
 import { h, pause } from "./dom.js";
+import { openAtOnce, openGently } from "./opening.js";
 
 /**
  * What one widget keeps over a reload or Back. `load()` gives the JSON value last saved, or null.
@@ -79,10 +81,10 @@ export const inNotebook = (render) => ({
     models().set(model.get("key"), model);
     globalThis.dispatchEvent(new Event(`tictac:${model.get("key")}`));
   },
-  render({ model, el }) {
+  async render({ model, el }) {
     const [key, state, { ask, hangUp }] = [model.get("key"), model.get("state"), lineTo(model)];
     el.append(h("style", {}, `[data-copy-of="${key}"] { display: none; }`));
-    const stop = render(el, state, ask, notebookMemory(key, state));
+    const stop = await openGently(el, render, state, ask, notebookMemory(key, state));
     return () => {
       stop?.();
       hangUp();
@@ -121,25 +123,44 @@ async function isNeeded(copy) {
   return true;
 }
 
+/**
+ * Wait for the page to show itself, which is work enough for one go. Meanwhile `el` takes the room
+ * that it had before a reload or Back, so that the reader returns to the same place.
+ */
+async function holdPlace(el, name) {
+  const height = memoryOf(`${name}:height`);
+  const isReturn = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+  if (isReturn) el.style.minHeight = `${height.load() ?? 0}px`;
+  globalThis.addEventListener("pagehide", () => height.save(el.offsetHeight));
+  await new Promise(globalThis.requestAnimationFrame);
+  await pause();
+}
+
 /** On a static page: bring to life each stored widget of this kind that is still waiting. */
 export function onPage(render, kind) {
-  const all = globalThis.document.querySelectorAll(`.tictac-static[data-widget="${kind}"]`);
-  all.forEach(async (el, index) => {
+  const { document, location } = globalThis;
+  document.querySelectorAll(`.tictac-static[data-widget="${kind}"]`).forEach(async (el, index) => {
     const stored = el.querySelector('script[type="application/json"]');
     if (!stored) return;
     stored.remove();
-    const { copyOf } = el.dataset;
+    const { copyOf } = el.dataset, name = [location.pathname, kind, copyOf ?? index].join(":");
     if (copyOf && !await isNeeded(el)) return;
-    const [state, isComplete] = [JSON.parse(stored.textContent), !ASKING.includes(kind)];
-    const name = [globalThis.location.pathname, kind, copyOf ?? index, hash(stored.textContent)];
-    const memory = copyOf && isComplete ? notebookMemory(copyOf, state) : memoryOf(name.join(":"));
-    render(el, state, null, memory);
-    const fallback = el.querySelector(".tt-fallback");
-    if (!copyOf || isComplete) return fallback.remove();
-    const notice = h("p", {}, h("em", {}, COPY));
-    fallback.replaceWith(notice);
+    el.querySelector(".tt-fallback").remove();
+    const isUrgent = Boolean(location.hash); // a late widget would push away the link's target
+    if (!isUrgent) await holdPlace(el, name);
+
+    const state = JSON.parse(stored.textContent), notice = h("p", {}, h("em", {}, COPY));
+    const lacksPython = copyOf && ASKING.includes(kind);
+    const memory = copyOf && !lacksPython
+      ? notebookMemory(copyOf, state)
+      : memoryOf(`${name}:${hash(stored.textContent)}`);
+    if (lacksPython) el.prepend(notice);
+    await (isUrgent ? openAtOnce : openGently)(el, render, state, null, memory);
+    el.style.minHeight = "";
+    if (!lacksPython) return;
+
     const [live, ask] = await reconnection(copyOf);
     for (const node of [notice, el.querySelector(".tictac-board")]) node.remove();
-    render(el, live, ask, notebookMemory(copyOf, live));
+    openAtOnce(el, render, live, ask, notebookMemory(copyOf, live));
   });
 }

@@ -1,12 +1,13 @@
 // Temperature and top-k: what they do to the chances in one position, and to a whole exact score.
 
-import { decimal, explorer, inSlices, slider } from "./controls.js";
+import { decimal, explorer, slider } from "./controls.js";
 import { fill, h, percent, say, set } from "./dom.js";
 import { sampleChances, scoreOf } from "./exact.js";
 import { CELLS, follow, START, turnOf } from "./game.js";
 import { givenModel } from "./modelfile.js";
 import { Network, VOCABULARY } from "./network.js";
 import { briefRemark, createPicker, createScore, POSITION, remarkOn, shareOf } from "./position.js";
+import { inSlices } from "./slices.js";
 
 const TOKENS = [...CELLS, 9, 10];
 const TEMPERATURES = Array.from({ length: 21 }, (_, i) => i / 10);
@@ -31,8 +32,9 @@ function remembering(network) {
 }
 
 /** Draw the widget in `el`. It needs no Python. */
-export function render(el, state, _ask, memory) {
+export function* render(el, state, _ask, memory) {
   const view = memory.load() ?? { ...PLAIN, position: POSITION };
+  yield;
   const { config, weights } = givenModel(state.model);
   const network = new Network(config, weights), logitsAfter = remembering(network);
   const scores = new Map();
@@ -123,6 +125,7 @@ export function render(el, state, _ask, memory) {
     say(set(status, { "data-state": score && plain ? "done" : "busy" }), words);
   }
 
+  yield;
   const temperature = slider(
     "Temperature",
     TEMPERATURES,
@@ -166,5 +169,6 @@ export function render(el, state, _ask, memory) {
       h("div.court", {}, picker.element, h("p.note", {}, "Press cells to move for either side.")),
     ),
   ));
+  yield;
   adjust({});
 }

@@ -1,6 +1,6 @@
 // The trainer: the book's GPT, trained in the page from its first weights to a proof.
 
-import { choice, explorer, inSlices, mainButton } from "./controls.js";
+import { choice, explorer, mainButton } from "./controls.js";
 import { createCourt } from "./court.js";
 import { button, count, field, h, pause, plural, say, select, set } from "./dom.js";
 import { createStatus } from "./grid.js";
@@ -9,6 +9,7 @@ import { FILE_BYTES, fromText, givenModel, readModel, toText, writeModel } from 
 import { randomWeights } from "./network.js";
 import { POSITION } from "./position.js";
 import { createCharts, createWeights } from "./progress.js";
+import { inSlices } from "./slices.js";
 import { STAGES } from "./stages.js";
 
 const TITLES = { pretraining: "Pretraining", sft: "SFT", reinforce: "REINFORCE" };
@@ -58,8 +59,9 @@ function recipeOf({ seed, origin, runs }) {
 }
 
 /** Draw the trainer in `el`. It needs no Python. */
-export function render(el, state, _ask, memory) {
+export function* render(el, state, _ask, memory) {
   const found = memory.load(), saved = found?.version === VERSION ? found : null;
+  yield;
   const view = saved?.view ?? {
     stage: state.stage,
     rate: STAGES[state.stage].rate,
@@ -242,6 +244,7 @@ export function render(el, state, _ask, memory) {
     say(set(note, { "data-problem": Boolean(problem) }), problem || waiting || "");
   }
 
+  yield;
   const [lesson, life] = [h("p.note"), h("p.caption.life")];
   const note = h("p.note.message", { "aria-live": "polite" });
   const stages = choice("Stage", TITLES, (stage) => {
@@ -251,6 +254,7 @@ export function render(el, state, _ask, memory) {
   const go = mainButton("Train", () => training ? halt() : start());
   const [status, charts, weights] = [createStatus(), createCharts(), createWeights()];
   const court = createCourt(view, () => learner, save, halt);
+  yield;
   const rate = select(RATES.map((r) => [r, r]), () => change({ rate: Number(rate.value) }));
   const seed = h("input", {
     type: "number",
@@ -294,8 +298,9 @@ export function render(el, state, _ask, memory) {
       note,
     ),
   ));
+  yield;
+  draw();
   globalThis.addEventListener("pagehide", () => training && save(true));
   examine();
-  draw();
   return halt;
 }

@@ -1,13 +1,14 @@
 // The X-ray: the whole forward pass for a position of the reader's, a stage at a time.
 
-import { choice, decimal, explorer, inSlices, mainButton } from "./controls.js";
+import { choice, decimal, explorer, mainButton } from "./controls.js";
 import { button, checkbox, count, fill, h, percent, say, set } from "./dom.js";
 import { greedy, scoreOf } from "./exact.js";
-import { follow, START } from "./game.js";
+import { follow, remembered, START } from "./game.js";
 import { createStatus } from "./grid.js";
 import { givenModel } from "./modelfile.js";
 import { byName, Network, randomWeights } from "./network.js";
 import { createPicker, createScore, remarkOn, shareOf } from "./position.js";
+import { inSlices } from "./slices.js";
 import { SLIDES, sumOf } from "./slides.js";
 import { workingOf } from "./working.js";
 
@@ -39,19 +40,22 @@ function neighbour(from, nodes, [right, down]) {
 }
 
 /** Draw the X-ray in `el`. It needs no Python. */
-export function render(el, state, _ask, memory) {
+export function* render(el, state, _ask, memory) {
   const view = memory.load() ??
     { model: "given", position: EXAMPLE, off: [], slide: 0, head: 0, chosen: null };
+  yield;
   const { config, weights } = givenModel(state.model);
-  const models = { given: weights, untrained: randomWeights(config.width, 0) };
+  const wholeOf = remembered((model) =>
+    new Network(config, model === "given" ? weights : randomWeights(config.width, 0))
+  );
   const parts = [...Array(config.heads).keys(), "mlp"];
   let network, whole, working;
   let scores; // of those two networks, once they are known
   let shown = []; // the slide's buttons, each with its cell
 
   function build() {
-    network = switchedOff(config, models[view.model], view.off);
-    whole = view.off.length > 0 ? new Network(config, models[view.model]) : network;
+    whole = wholeOf(view.model);
+    network = view.off.length > 0 ? switchedOff(config, whole.weights, view.off) : whole;
     inSlices(weigh(scores = {}, network, whole));
   }
 
@@ -108,10 +112,6 @@ export function render(el, state, _ask, memory) {
       "aria-label": `${cell.name}: ${decimal(cell.value)}`,
       "data-id": cell.id,
       "data-n": cells.push(cell) - 1,
-      onclick() {
-        choose(cell.id);
-        sumView.firstChild.scrollIntoView({ block: "nearest" });
-      },
     });
     const focused = heads.element.querySelector(":focus");
     const silent = {
@@ -137,6 +137,13 @@ export function render(el, state, _ask, memory) {
   function choose(id) {
     memory.save(Object.assign(view, { chosen: id }));
     showChosen();
+  }
+
+  function onclick({ target }) {
+    const id = target.closest("[data-id]")?.dataset.id;
+    if (!id) return;
+    choose(id);
+    sumView.firstChild.scrollIntoView({ block: "nearest" });
   }
 
   function onkeydown(event) {
@@ -171,6 +178,7 @@ export function render(el, state, _ask, memory) {
     drawSlide();
   }
 
+  yield;
   const which = choice(
     "Model",
     { given: state.name, untrained: "untrained" },
@@ -200,7 +208,7 @@ export function render(el, state, _ask, memory) {
   ];
   const [compared, lead] = [h("p.note"), h("p.lead", { "aria-live": "polite" })];
   const [numbers, sumView] = [
-    h("div.numbers", { onkeydown }),
+    h("div.numbers", { onclick, onkeydown }),
     h("div.sum", { "aria-live": "polite" }),
   ];
   const previous = button("Back", () => turnTo(Math.max(0, view.slide - 1)));
@@ -239,6 +247,8 @@ export function render(el, state, _ask, memory) {
     ),
     h("div.panel", {}, slides.element, lead, numbers, sumView, h("div.row", {}, previous, next)),
   ));
+  yield;
   build();
+  yield;
   draw();
 }
