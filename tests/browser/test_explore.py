@@ -40,10 +40,13 @@ def numbers_in(text):
     return [float(n) for n in re.findall(r"-?\d+\.?\d*", text.replace("−", "-"))]
 
 
+def drawn(widget):
+    expect(widget.root.locator('[aria-busy="true"]')).to_have_count(0)
+
+
 def score_in(widget):
-    return numbers_in(
-        widget.root.locator('[aria-busy="false"] .tt-results').text_content()
-    )
+    drawn(widget)
+    return numbers_in(widget.root.locator(".tt-results").text_content())
 
 
 def assert_score(widget, score):
@@ -156,6 +159,7 @@ def test_the_xray_shows_those_numbers_a_stage_at_a_time(show):
     expect(tiles).to_have_count(0)
     for stage in STAGES[1:]:
         xray.press(f"Next: {stage}")
+        drawn(xray)
         shown = tiles.evaluate_all(
             "all => all.map(n => [n.dataset.id, n.firstChild.textContent])"
         )
@@ -172,6 +176,7 @@ def test_the_keyboard_moves_among_the_numbers_and_shows_each_sum(show):
     xray = show(explore.xray())
     xray.cell(1).click()
     radio(xray, "Logits").check()
+    drawn(xray)
     for key in "Tab", "ArrowDown", "ArrowDown", "ArrowRight":
         xray.page.keyboard.press(key)
     logit = tictac.load_model("pretrained")(TOKENS)[0, -1, 1]
@@ -292,7 +297,7 @@ def test_on_a_phone_they_fit_answer_to_touch_and_survive_reload_and_back(show, t
     trainer, xray, sampling, valley = seen = show(*widgets, color_scheme=theme, **phone)
 
     def everything():
-        trainer.settled(), score_in(xray), sampling.settled()
+        trainer.settled(), drawn(xray), sampling.settled()
         return [(w.root.inner_text(), w.root.evaluate(CONTROLS)) for w in seen]
 
     first = everything()

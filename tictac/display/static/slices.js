@@ -9,17 +9,19 @@ const SLICE = 6; // milliseconds
  */
 export async function inSlices(work) {
   const { port1, port2 } = new MessageChannel(); // unlike a timer, it is not slowed in a hidden tab
-  let latest = {};
+  let [latest, overran] = [{}, false];
   while (!latest.done) {
     await new Promise((resume) => {
       port1.onmessage = resume;
       if (latest.value > 0) setTimeout(resume, latest.value);
+      else if (overran && !globalThis.document.hidden) setTimeout(resume, 4); // let others go first
       else port2.postMessage(null);
     });
     const until = performance.now() + SLICE;
     do latest = work.next(); while (
       !latest.done && !(latest.value > 0) && performance.now() < until
     );
+    overran = performance.now() > until + SLICE;
   }
   port1.close();
   return latest.value;

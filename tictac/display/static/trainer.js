@@ -9,7 +9,7 @@ import { FILE_BYTES, fromText, givenModel, readModel, toText, writeModel } from 
 import { randomWeights } from "./network.js";
 import { POSITION } from "./position.js";
 import { createCharts, createWeights } from "./progress.js";
-import { inSlices } from "./slices.js";
+import { atOnce, inSlices } from "./slices.js";
 import { STAGES } from "./stages.js";
 
 const TITLES = { pretraining: "Pretraining", sft: "SFT", reinforce: "REINFORCE" };
@@ -32,12 +32,11 @@ const packed = ({ config, network, seed, origin, runs, moments }) => ({
   runs,
   moments: moments?.map(toText),
 });
-const unpacked = (saved) =>
-  new Learner({
-    ...saved,
-    weights: fromText(saved.weights),
-    moments: saved.moments?.map(fromText),
-  });
+const unpacked = (saved) => ({
+  ...saved,
+  weights: fromText(saved.weights),
+  moments: saved.moments?.map(fromText),
+});
 
 /** How a model came to be, in a line. */
 function lifeOf({ network, origin, runs }, running) {
@@ -70,17 +69,19 @@ export function* render(el, state, _ask, memory) {
     position: POSITION,
     game: [],
   };
-  let learner = saved ? unpacked(saved.learner) : newLearner();
+  const first = saved ? unpacked(saved.learner) : newModel();
+  yield;
+  let learner = new Learner(first);
   let shelved = saved?.shelved ?? null; // the model that the present one replaced, packed
   let scoring; // a promise that the learner has been examined
   let training = null; // while it trains, a promise of the end
   let stopping = false;
   let problem = "";
 
-  function newLearner() {
+  function newModel() {
     const { seed } = view;
-    if (state.model) return new Learner({ ...givenModel(state.model), seed, origin: state.name });
-    return new Learner({ config: CONFIG, weights: randomWeights(CONFIG.width, seed), seed });
+    if (state.model) return { ...givenModel(state.model), seed, origin: state.name };
+    return { config: CONFIG, weights: randomWeights(CONFIG.width, seed), seed };
   }
 
   const hasWork = () => learner.runs.length > 0 || learner.origin !== state.name;
@@ -152,7 +153,7 @@ export function* render(el, state, _ask, memory) {
   /** Take up another model. The present one is shelved, if any work went into it. */
   async function replace(make) {
     await halt();
-    const next = make();
+    const next = new Learner(make());
     shelved = hasWork() ? packed(learner) : shelved;
     [learner, problem] = [next, ""];
     view.mode = "watch";
@@ -177,7 +178,7 @@ export function* render(el, state, _ask, memory) {
     }
     view.seed = Number(seed.value);
     if (!hasWork() && !training) {
-      learner = newLearner();
+      learner = new Learner(newModel());
       examine();
     }
     change({});
@@ -189,7 +190,7 @@ export function* render(el, state, _ask, memory) {
     if (!file) return;
     try {
       const model = readModel(await file.slice(0, FILE_BYTES).arrayBuffer());
-      await replace(() => new Learner({ ...model, seed: view.seed, origin: file.name }));
+      await replace(() => ({ ...model, seed: view.seed, origin: file.name }));
     } catch (error) {
       problem = `Cannot open ${file.name}: ${error.message}.`;
       draw();
@@ -225,15 +226,19 @@ export function* render(el, state, _ask, memory) {
     return ["It can be beaten.", advice, "beatable"];
   }
 
-  function draw() {
-    const { run, network, score } = learner, [loud, quiet, phase] = verdict();
+  const draw = () => atOnce(drawing());
+
+  function* drawing() {
+    const { run, score } = learner, [loud, quiet, phase] = verdict();
     stages.show(view.stage);
     say(lesson, LESSONS[view.stage]);
     say(go, training ? "Pause" : "Train");
     status.show([quiet, loud], phase);
     say(life, lifeOf(learner, training));
     charts.show(view.stage, run?.stage === view.stage ? run.log : [], score);
-    weights.show(network);
+    yield;
+    weights.show(learner.network);
+    yield;
     court.show();
     const { activeElement } = globalThis.document; // which the reader may be part way through changing
     if (activeElement !== rate || !training) rate.value = view.rate;
@@ -288,7 +293,7 @@ export function* render(el, state, _ask, memory) {
         h(
           "div.row",
           {},
-          button("Start again", () => replace(newLearner)),
+          button("Start again", () => replace(newModel)),
           button("Download", download),
           button("Open…", () => chooser.click()),
           back,
@@ -299,7 +304,7 @@ export function* render(el, state, _ask, memory) {
     ),
   ));
   yield;
-  draw();
+  yield* drawing();
   globalThis.addEventListener("pagehide", () => training && save(true));
   examine();
   return halt;

@@ -51,6 +51,7 @@ export function* render(el, state, _ask, memory) {
   const parts = [...Array(config.heads).keys(), "mlp"];
   let network, whole, working;
   let scores; // of those two networks, once they are known
+  let drawings = 0; // so that a slide is dropped if another has been asked for
   let shown = []; // the slide's buttons, each with its cell
 
   function build() {
@@ -82,6 +83,8 @@ export function* render(el, state, _ask, memory) {
     memory.save(Object.assign(view, settings));
     if ("model" in settings || "off" in settings) build();
     draw();
+    set(numbers, { "aria-busy": true });
+    return inSlices(drawSlide());
   }
 
   /** Mark the chosen number and those that it came from, and show its sum. */
@@ -105,32 +108,32 @@ export function* render(el, state, _ask, memory) {
     );
   }
 
-  function drawSlide() {
-    const { title, words, draw } = SLIDES[view.slide], cells = [];
+  /** Making a slide's tiles and laying them out each take a while, so there is a rest between. */
+  function* drawSlide() {
+    const { title, words, draw } = SLIDES[view.slide], cells = [], mine = ++drawings;
     const pick = (cell) => ({
       type: "button",
       "aria-label": `${cell.name}: ${decimal(cell.value)}`,
       "data-id": cell.id,
       "data-n": cells.push(cell) - 1,
     });
+    const contents = draw(working, { pick, head: view.head, heads: heads.element });
+    yield 1;
+    if (mine !== drawings) return;
     const focused = heads.element.querySelector(":focus");
     const silent = {
       Attention: view.off.some((part) => part !== "mlp"),
       MLP: view.off.includes("mlp"),
     };
     say(lead, words + (silent[title] ? SILENCED[title] : ""));
-    fill(numbers, draw(working, { pick, head: view.head, heads: heads.element }));
+    fill(set(numbers, { "aria-busy": false }), contents);
     focused?.focus();
     shown = [...numbers.querySelectorAll("[data-n]")].map((node) => [node, cells[node.dataset.n]]);
     showChosen();
-    slides.show(view.slide);
-    heads.show(view.head);
-    say(next, `Next: ${SLIDES[(view.slide + 1) % SLIDES.length].title}`);
-    set(previous, { "aria-disabled": view.slide === 0 });
   }
 
-  function turnTo(slide) {
-    change({ slide });
+  async function turnTo(slide) {
+    await change({ slide });
     slides.element.scrollIntoView({ block: "nearest" });
   }
 
@@ -175,7 +178,10 @@ export function* render(el, state, _ask, memory) {
     which.show(view.model);
     switches.forEach(({ input }, i) => input.checked = !off.includes(parts[i]));
     drawScore();
-    drawSlide();
+    slides.show(view.slide);
+    heads.show(view.head);
+    say(next, `Next: ${SLIDES[(view.slide + 1) % SLIDES.length].title}`);
+    set(previous, { "aria-disabled": view.slide === 0 });
   }
 
   yield;
@@ -251,4 +257,6 @@ export function* render(el, state, _ask, memory) {
   build();
   yield;
   draw();
+  yield;
+  yield* drawSlide();
 }
