@@ -14,6 +14,7 @@ from tictac.training import (
     next_token_loss,
     pretrain,
     reinforce,
+    rollout,
     sft,
 )
 from tictac.training.reinforcement import reinforce_loss
@@ -127,6 +128,13 @@ def test_pretraining_a_table_recovers_the_counts():
     model = pretrain(table, games=games, steps=300, learning_rate=0.1, **CPU).model
     openings = games[:, 1].bincount(minlength=11) / len(games)
     torch.testing.assert_close(model.weight[9].softmax(0), openings, atol=0.02, rtol=0)
+
+
+def test_sample_draws_from_the_softmax_of_each_row():
+    chances = torch.tensor([0.2, 0.0, 0.8])
+    with seeded(0):
+        drawn = rollout.sample(chances.log().expand(5000, 3))
+    assert drawn.bincount() / 5000 == pytest.approx(chances, abs=0.02)
 
 
 def test_the_referee_refuses_a_negative_number_of_games():

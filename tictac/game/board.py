@@ -105,9 +105,11 @@ class Board:
         return f'Board.parse("{self.cells[:3]}/{self.cells[3:6]}/{self.cells[6:]}")'
 
 
-def unchecked(cells: str, moves: tuple[int, ...] | None) -> Board:
+def unchecked(
+    cells: str, moves: tuple[int, ...] | None, kind: type[Board] = Board
+) -> Board:
     """Make a board that is already known to be possible."""
-    board = object.__new__(Board)
+    board = object.__new__(kind)
     board.__dict__.update(cells=cells, moves=moves)
     return board
 

@@ -17,6 +17,7 @@ from tictac.players import as_player
 from tictac.players.exact import DRAW, GOES_ON, LOSS, WIN, outcomes
 from tictac.players.protocol import draw, transitions
 from tictac.training._guard import checked_starts
+from tictac.training._retired import sample as sample
 
 Starts = Sequence[Board | Sequence[int]]
 
