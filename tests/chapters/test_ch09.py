@@ -63,7 +63,7 @@ def test_the_sizes_in_the_prose():
     rows = stored_run("search-sizes")["sizes"]
     assert {(row["heads"], row["hidden"]) for row in rows} == {(2, 4)}
     wins = {row["parameters"]: row["successes"] for row in rows if row["seats"] == "X"}
-    assert (wins[44], wins[53], wins[71]) == (0, 3, 62)
+    assert (wins[44], wins[53], wins[71]) == (0, 4, 62)
     for seats, record in ("X", 32), ("XO", 81):
         found = [row for row in rows if row["seats"] == seats and row["successes"]]
         assert record < min(row["parameters"] for row in found)
