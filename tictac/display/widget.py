@@ -60,9 +60,10 @@ def script(kind: str) -> str:
 
 
 @cache
-def style(*kinds: str) -> str:
+def style(kind: str, *others: str) -> str:
     """The CSS for some kinds of widget."""
-    return "".join(_sources(*(f"{name}.css" for name in ("frame", *kinds))).values())
+    sheets = (f"{name}.css" for name in ("frame", kind, *others))
+    return "".join(_sources(*sheets).values())
 
 
 def as_json(state: object) -> str:
@@ -98,10 +99,13 @@ def without_code(html: str) -> str:
     return _COPY.sub("", _CODE.sub(r"\1\2", html))
 
 
-def with_code(page: str) -> str:
+def with_code(html: str) -> str:
     """A page's HTML, followed by one copy of the code for each kind that it shows."""
-    kinds = dict.fromkeys(_KIND.findall(page))
-    return without_code(page) + _code(*kinds) if kinds else page
+    kinds = dict.fromkeys(_KIND.findall(html))
+    return without_code(html) + _code(*kinds) if kinds else html
+
+
+refreshed = with_code  # its earlier name
 
 
 class Widget(anywidget.AnyWidget):
