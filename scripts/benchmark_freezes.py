@@ -125,7 +125,7 @@ def use_the_others(show: Show) -> Freezes:
                 yield name, act(page, steps)
 
 
-def open_pages(show: Show, book: Path, rest: float) -> Freezes:
+def open_pages(show: Show, book: Path) -> Freezes:
     makers = explore.trainer, explore.xray, explore.sampling, explore.valley, cabinet
     pages = {make.__name__: make().html() for make in makers}
     for name in PAGES:
@@ -134,7 +134,7 @@ def open_pages(show: Show, book: Path, rest: float) -> Freezes:
             pages[name] = base + path.read_text("utf-8")
     for name, html in pages.items():
         for which, text in (name, html), (f"{name}, control", CODE.sub("", html)):
-            with show(TICKER + text, rest) as page:
+            with show(TICKER + text) as page:
                 yield f"Opening {which}", act(page)
 
 
@@ -153,12 +153,6 @@ def model_files(folder: Path) -> dict[str, Path]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument(
-        "--rest",
-        type=float,
-        default=0,
-        help="seconds for a new window to start up, before a page is opened in it",
-    )
     parser.add_argument("--only", choices=["opening", "trainer", "others"])
     parser.add_argument(
         "--book", type=Path, default=Path("_build/html"), help="a built book, if any"
@@ -172,7 +166,7 @@ def main() -> None:
         files = model_files(Path(folder))
         for _ in range(args.runs):
             parts = {
-                "opening": open_pages(show, args.book, args.rest),
+                "opening": open_pages(show, args.book),
                 "trainer": use_trainer(show, files),
                 "others": use_the_others(show),
             }

@@ -44,10 +44,7 @@ def table(title: str, *columns: str) -> None:
 
 @contextmanager
 def chromium() -> Iterator[Show]:
-    """Gives `show(html, rest, **settings)`: a page with nothing compiled or stored.
-
-    Each page has a new window, which is given `rest` seconds to start up first.
-    """
+    """Gives `show(html, **settings)`: a new page, with nothing compiled or stored."""
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
         path = shutil.which("chromium") or shutil.which("chromium-browser")
         path = path or playwright.chromium.executable_path
@@ -56,12 +53,11 @@ def chromium() -> Iterator[Show]:
         browser = playwright.chromium.launch(executable_path=path)
         print(f"Chromium {browser.version}")
 
-        def show(html: str, rest: float = 0, **settings: Any) -> Page:
+        def show(html: str, **settings: Any) -> Page:
             file = Path(folder, "widget.html")
             file.write_text(f"<!doctype html><meta charset=utf-8>{html}", "utf-8")
             page = browser.new_page(**settings)
             page.set_default_timeout(120_000)
-            page.wait_for_timeout(1000 * rest)
             page.goto(file.as_uri())
             return page
 

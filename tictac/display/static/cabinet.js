@@ -72,6 +72,7 @@ export function* render(el, state, ask, memory) {
   let version = 0; // goes up with every change, so that a late answer from Python is dropped
   let gone = false; // whether the kernel that held this machine has stopped
   let warning = "";
+  let plotted = {}; // what the plots show, which most moves do not change
 
   yield;
   const grid = createGrid(advance);
@@ -274,11 +275,13 @@ export function* render(el, state, ask, memory) {
     say(about, `${boxes} boxes and ${beads}, after ${played} as ${seat}.`);
     say(heading, `All ${boxes} boxes`);
     fill(tally, tallyOf([["it won", times(1)], ["drawn", times(0)], ["it lost", times(-1)]]));
-    fill(resultsView, resultsPlot(record));
-    const points = [...record.points, pointOf(machine, seat)];
-    fill(beadsView, beadsPlot(points.map(([n, boxes]) => [n, boxes[box]]), record.spells));
+    const points = [...record.points, pointOf(machine, seat)], look = `${box} ${points.at(-1)}`;
+    if (plotted.record !== record || plotted.look !== look) {
+      fill(resultsView, resultsPlot(record));
+      fill(beadsView, beadsPlot(points.map(([n, boxes]) => [n, boxes[box]]), record.spells));
+      plotted = { record, look };
+    }
     opening.hidden = seat === "X";
-    turns.show(games[seat].steps, machine.beads[seat]);
 
     const run = runs[seat] ?? [0, 0, 0];
     const [lost, drew, won] = run.map(count);
@@ -340,6 +343,7 @@ export function* render(el, state, ask, memory) {
     for (const control of [again, ...trainers, resetButton, undoButton]) {
       set(control, { "aria-disabled": gone });
     }
+    turns.show(games[seat].steps, machine.beads[seat]);
     drawRules();
     drawPlots();
     drawShelves();

@@ -4,6 +4,7 @@
 // is the length of a header in eight bytes, the header in JSON, and then each weight's numbers.
 
 import { CONTEXT, layoutOf, sizeOf, VOCABULARY } from "./network.js";
+import { sum } from "./tensor.js";
 
 const WIDEST = 32; // as in `tictac.display.explore`
 export const FILE_BYTES = 2 ** 21; // enough for the longest header and the widest model
@@ -24,10 +25,17 @@ export function fromText(text) {
   return new Float32Array(bytes.buffer);
 }
 
+function joined(parts) {
+  const all = new Float32Array(sum(parts.map((part) => part.length)));
+  let end = 0;
+  for (const part of parts) all.set(part, (end += part.length) - part.length);
+  return all;
+}
+
 /** The model that Python put in a widget's state. */
 export const givenModel = ({ config: { width, heads }, tensors }) => ({
   config: { width, heads },
-  weights: layoutOf(width).flatMap(([, name]) => [...fromText(tensors[name].data)]),
+  weights: joined(layoutOf(width).map(([, name]) => fromText(tensors[name].data))),
 });
 
 export function writeModel({ width, heads }, weights, recipe) {
@@ -98,7 +106,7 @@ export function readModel(buffer) {
     new TextDecoder().decode(buffer.slice(8, start)),
   );
   const config = configIn(metadata ?? {}), layout = layoutOf(config.width);
-  const weights = layout.flatMap(([, name, shape]) => {
+  const parts = layout.map(([, name, shape]) => {
     const { dtype, shape: found, data_offsets: offsets } = tensors[name] ?? {};
     demand(dtype, `the weight ${name} is missing`);
     demand(dtype === "F32", `the weight ${name} does not hold 32-bit floats`);
@@ -106,10 +114,10 @@ export function readModel(buffer) {
     const [from, to] = [offsets?.[0], offsets?.[1]];
     demand(from >= 0 && to - from === 4 * sizeOf(shape), "its header is damaged");
     demand(start + to <= size, "it is cut short");
-    const numbers = [...new Float32Array(buffer.slice(start + from, start + to))];
+    const numbers = new Float32Array(buffer.slice(start + from, start + to));
     demand(numbers.every(Number.isFinite), `the weight ${name} holds NaN or infinity`);
     return numbers;
   });
   demand(Object.keys(tensors).length === layout.length, "it has weights that a GPT does not");
-  return { config, weights };
+  return { config, weights: joined(parts) };
 }

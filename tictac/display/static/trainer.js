@@ -158,8 +158,11 @@ export function* render(el, state, _ask, memory) {
     [learner, problem] = [next, ""];
     view.mode = "watch";
     examine();
+    showStatus();
+    await pause();
     save(true);
-    draw();
+    await pause();
+    await inSlices(drawing());
   }
 
   function bringBack() {
@@ -190,6 +193,7 @@ export function* render(el, state, _ask, memory) {
     if (!file) return;
     try {
       const model = readModel(await file.slice(0, FILE_BYTES).arrayBuffer());
+      await pause();
       await replace(() => ({ ...model, seed: view.seed, origin: file.name }));
     } catch (error) {
       problem = `Cannot open ${file.name}: ${error.message}.`;
@@ -228,12 +232,17 @@ export function* render(el, state, _ask, memory) {
 
   const draw = () => atOnce(drawing());
 
+  function showStatus() {
+    const [loud, quiet, phase] = verdict();
+    status.show([quiet, loud], phase);
+  }
+
   function* drawing() {
-    const { run, score } = learner, [loud, quiet, phase] = verdict();
+    const { run, score } = learner;
     stages.show(view.stage);
     say(lesson, LESSONS[view.stage]);
     say(go, training ? "Pause" : "Train");
-    status.show([quiet, loud], phase);
+    showStatus();
     say(life, lifeOf(learner, training));
     charts.show(view.stage, run?.stage === view.stage ? run.log : [], score);
     yield;
