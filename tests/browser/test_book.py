@@ -59,6 +59,8 @@ def visit(page, url):
     page.on("requestfailed", lambda request: missing.append(request.url))
     page.goto(url)
     expect(page.locator(".tt-fallback")).to_have_count(0)
+    drawn = page.locator(".tictac-board:not([style*=hidden])")
+    expect(drawn).to_have_count(page.locator(".tictac-static").count())
     expect(page.locator(".math:not(:has(mjx-container))")).to_have_count(0)
     expect(page.locator("mjx-container [data-mjx-error]")).to_have_count(0)
     assert not missing

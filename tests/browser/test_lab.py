@@ -231,10 +231,10 @@ def test_a_reload_a_restart_and_a_reopened_notebook(lab, new_page, seen):
     assert board.play(2, 4, 6).endswith("X wins.")
 
     page.evaluate(RUN_CELL, 0)
+    expect(page.get_by_text("This copy")).to_have_count(1)
+    expect(widgets).to_have_count(2)
     expect(board.root).not_to_contain_text("This page holds a table")
     assert "first played cell 0" in board.play(4)
-    expect(widgets).to_have_count(2)
-    expect(page.get_by_text("This copy")).to_have_count(1)
 
 
 @pytest.mark.slow
