@@ -26,6 +26,9 @@ _EXPORT = re.compile(
     r"^export ((?:async )?function\*?|const|class) (\w+)", re.MULTILINE
 )
 _PADDING = re.compile(r"^\s*(/\*[\s\S]*?\*/\s*|//.*\s*)*", re.MULTILINE)
+_REMARK = re.compile(r"(?<=[;,{]) // .*")  # a comment at the end of a line
+# Line breaks and spaces that neither JavaScript nor CSS needs.
+_SLACK = re.compile(r"(?<=[;,{(\[])\n|\n(?=[})\]])| (?==>|\{\n)|(?<==>)\s")
 _CODE = re.compile(
     r'(<script type="application/json">[^<]*</script>)<style>.*?(</div><!-- /tictac)',
     re.DOTALL,
@@ -41,7 +44,8 @@ def _sources(*names: str) -> dict[str, str]:
     for name in names:
         text = (files("tictac.display") / "static" / name).read_text(encoding="utf-8")
         found |= _sources(*_IMPORT.findall(text))
-        found[name] = _IMPORT.sub("", _PADDING.sub("", text)).lstrip()
+        code = _REMARK.sub("", _PADDING.sub("", text))
+        found[name] = _IMPORT.sub("", code).lstrip()
     return found
 
 
@@ -56,14 +60,14 @@ def script(kind: str) -> str:
         names = ",".join(found[2] for found in _EXPORT.finditer(source))
         body = _EXPORT.sub(r"\1 \2", source)
         modules.append(f"const {{{names}}}=(()=>{{\n{body}return {{{names}}};}})();\n")
-    return "".join(modules)
+    return _SLACK.sub("", "".join(modules))
 
 
 @cache
 def style(kind: str, *others: str) -> str:
     """The CSS for some kinds of widget."""
     sheets = (f"{name}.css" for name in ("frame", kind, *others))
-    return "".join(_sources(*sheets).values())
+    return _SLACK.sub("", "".join(_sources(*sheets).values()))
 
 
 def as_json(state: object) -> str:
