@@ -68,6 +68,7 @@ bench: $(READY) ## measure training, scoring, the boards and the trainer
 	$(BIN)/python scripts/benchmark_page.py
 	$(BIN)/python scripts/benchmark_trainer.py
 	$(BIN)/python scripts/benchmark_freezes.py
+	$(BIN)/python scripts/benchmark_freezes.py --all-cores
 
 address: $(READY) ## write REPO=owner/name into the book, README and notebooks
 	$(BIN)/python scripts/address.py $(if $(filter undefined,$(origin REPO)),,"$(REPO)")

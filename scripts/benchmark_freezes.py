@@ -1,4 +1,6 @@
-"""Measure how long each thing that a reader does freezes the page, on one core.
+"""Measure how long each thing that a reader does freezes the page.
+
+All of the browser is held to one core, unless you give --all-cores.
 
 A freeze is the longest gap between the ticks of a timer that asks to run every 4 ms.
 Each run has a new page, with nothing compiled. Opening a page is measured beside a
@@ -157,10 +159,12 @@ def main() -> None:
     parser.add_argument(
         "--book", type=Path, default=Path("_build/html"), help="a built book, if any"
     )
+    parser.add_argument("--all-cores", action="store_true", help="as a reader has")
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
-    hold_to_one_core()
+    if not args.all_cores:
+        hold_to_one_core()
     found = defaultdict(list)
     with chromium() as show, tempfile.TemporaryDirectory() as folder:
         files = model_files(Path(folder))
