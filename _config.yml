@@ -29,12 +29,14 @@ sphinx:
   extra_extensions: [sphinx.ext.autodoc, sphinx.ext.linkcode, sphinx.ext.napoleon]
   local_extensions:
     tictac_book: book/_ext
+    tictac_maths: book/_ext
     tictac_search: book/_ext
     tictac_source: book/_ext
     tictac_trainer: book/_ext
   config:
     html_static_path: [book/_static]
     html_css_files: [book.css]
+    html_math_renderer: typeset
     html_logo: book/_static/logo.svg
     html_theme_options:
       logo: { text: tictac, alt_text: "" }

@@ -1,9 +1,7 @@
-"""What the book adds to Jupyter Book: widgets, folds, pages and offline maths."""
+"""What the book adds to Jupyter Book: widgets, folds and generated pages."""
 
 import contextlib
 import io
-import shutil
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +10,6 @@ from sphinx.application import Sphinx
 from sphinx.config import Config
 from sphinx.util.docutils import SphinxDirective
 
-MATHJAX = "tex-svg-full.js"  # all of MathJax in one file, with no fonts to fetch
 FOLD = '<details class="optional">'
 
 
@@ -109,15 +106,7 @@ def add_code(
             app.add_js_file("folds.js", loading_method="defer")
 
 
-def copy_mathjax(app: Sphinx, error: Exception | None) -> None:
-    """Serve MathJax from the book itself, so that no page calls on another site."""
-    if error is None:
-        (package,) = find_spec("sphinx-mathjax-offline").submodule_search_locations
-        shutil.copy(Path(package, "static/mathjax", MATHJAX), app.outdir / "_static")
-
-
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.config.mathjax_path = MATHJAX
     app.add_directive("board", Board)
     app.add_directive("command-help", CommandHelp)
     app.add_directive("menace-labels", Labels)
@@ -126,5 +115,4 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-resolved", wrap_sentences)
     app.connect("doctree-resolved", fold_optional)
     app.connect("html-page-context", add_code)
-    app.connect("build-finished", copy_mathjax)
     return {"parallel_read_safe": True}
