@@ -121,6 +121,24 @@ def test_chapters_play_wherever_the_book_is(new_page, seen, addresses, way, chap
     assert sum(play_everyone(seen(root)) for root in boards)
 
 
+def test_formulas_and_icons_need_no_script(new_page, addresses):
+    page = new_page(java_script_enabled=False)
+    page.goto(addresses["file"] + "notebooks/12_preferences.html")
+    formula = page.locator("div.math").first
+    expect(formula.locator("svg")).to_be_visible()
+    expect(formula.locator("math")).to_have_count(1)  # for screen readers
+    expect(formula.locator("mjx-assistive-mml")).to_have_css("position", "absolute")
+    fonts = page.evaluate("[...document.fonts].map((font) => font.status)")
+    assert "loaded" in fonts
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_the_theme_gives_a_page_little_script_to_run(built_book, name):
+    page = built_book / name
+    sources = re.findall(r'<script[^>]* src="([^"?]+)', page.read_text("utf-8"))
+    assert 0 < sum((page.parent / file).stat().st_size for file in sources) < 400_000
+
+
 def test_back_to_top_does_not_cover_a_board(new_page, addresses):
     page = new_page(**PHONE)
     visit(page, addresses["file"] + "book/index.html")
