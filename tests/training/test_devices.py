@@ -102,6 +102,16 @@ def test_a_referee_chooses_its_device_as_training_does(monkeypatch):
         Referee(device="cuda")
 
 
+@pytest.mark.parametrize("meta", ["meta", torch.device("meta")])
+@pytest.mark.parametrize("opponent", ["random", "self", "sft"])
+def test_a_dry_run_on_the_meta_device_has_the_right_shapes(opponent, meta):
+    model, referee = GPT().to(meta), Referee(opponent, "X", meta)
+    games = referee.play(model, 8)
+    assert games.tokens.is_meta and games.tokens.shape == (8, 10)
+    numbers = reinforce_loss(referee, REINFORCE)(model, 0)
+    assert all(number.is_meta and number.shape == () for number in numbers.values())
+
+
 @pytest.mark.cuda
 @pytest.mark.parametrize("name", ["pretrained", "rl", "sft", "tiny-x", "tiny-xo"])
 def test_cuda_agrees_with_the_cpu(name):

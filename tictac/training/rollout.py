@@ -56,7 +56,8 @@ class Referee:
     ) -> None:
         alone = isinstance(opponent, str) and opponent == "self"
         self.opponent = None if alone else as_player(opponent)
-        self.seat, self.device = seat_number(seat), pick_device(device)
+        self.seat = seat_number(seat)
+        self.device = torch.device(device) if device == "meta" else pick_device(device)
 
     def play(self, model: nn.Module, games: int, starts: Starts | None = None) -> Games:
         """Play `games` games, in which `model` samples from all 11 tokens.
@@ -93,4 +94,6 @@ class Referee:
         with inspecting(model):
             batch = torch.from_numpy(so_far[distinct]).to(self.device)
             chances = logits_of(model, batch)[:, -1].softmax(dim=-1)
+        if chances.is_meta:  # PyTorch's dry run, with shapes but no numbers
+            chances = torch.full(chances.shape, 1 / VOCAB_SIZE)
         return chances.cpu().double().numpy()[copies]
