@@ -137,9 +137,9 @@ def test_what_the_stored_variants_show():
     assert round(1 / median("against minimax", "loss", "illegal")) == 6
 
 
-def test_two_of_ten_seeds_are_unbeatable():
+def test_four_of_ten_seeds_are_unbeatable():
     seeds = training.stored_run("ten-seeds")["recipes"]["rl"]
-    assert sum(run["unbeatable"] for run in seeds) == 2
+    assert sum(run["unbeatable"] for run in seeds) == 4
 
 
 def test_the_slip_makes_it_right_not_to_block(solution):

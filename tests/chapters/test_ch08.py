@@ -67,9 +67,12 @@ def test_three_stages_are_unbeatable_on_nine_of_ten_fresh_seeds():
     stored = training.stored_run("three-stages")
     stages = stored["stages"]
     assert stored["seeds"] == list(range(110, 120))
-    assert sum(run["unbeatable"] for run in stages["RL"]) >= 9
+    assert all(run["unbeatable"] for run in stages["SFT"])
+    assert sum(run["unbeatable"] for run in stages["RL"]) == 9
     assert not any(run["unbeatable"] for run in stages["RL, no SFT"])
-    assert max(run["greedy_win"] for run in stages["RL"]) < 47 / 48 + 1e-9
+    *others, best = sorted(run["greedy_win"] for run in stages["RL"])
+    assert max(others) < 47 / 48 + 1e-9 < best < 0.985
+    assert min(others) > tictac.evaluate("rules").win
     for seed in range(10):
         wins = [
             stages[name][seed]["greedy_win"] for name in ("pretraining", "SFT", "RL")

@@ -24,7 +24,9 @@ GOAL_LOSS, GOAL_WINS, GOAL_MARGIN = 1.41, 0.98, 0.01
 HISTORY_ROWS = 200  # the most that a recipe keeps
 
 # Seeds leave the plateau near 1.53 at very different steps, so this waits for each.
-UNTIL_LEARNED = UntilSettings(steps=4000, warmup=0.02, decay=0.1)
+UNTIL_LEARNED = UntilSettings(
+    4000, learning_rate=0.045, warmup=0.02, decay=0.075, betas=(0.8, 0.95), enough=1.44
+)
 
 
 class Quality(NamedTuple):
