@@ -22,24 +22,6 @@ def pytest_runtest_setup(item):
             pytest.skip("needs a CUDA GPU")
 
 
-class ChatChapters:
-    """Skips the cells of a chapter whose library or model cannot be had."""
-
-    def __init__(self):
-        self.ready = set()
-
-    def pytest_runtest_setup(self, item):
-        if item.path.suffix == ".ipynb" and item.path not in self.ready:
-            from chat_model import needs_for_chapter
-
-            needs_for_chapter(item.path.name)
-            self.ready.add(item.path)
-
-
-def pytest_configure(config):
-    config.pluginmanager.register(ChatChapters())  # the notebooks are in another folder
-
-
 def notebook_path(number):
     (path,) = ROOT.glob(f"notebooks/{number:02}_*.ipynb")
     return path

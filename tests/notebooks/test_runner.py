@@ -1,9 +1,13 @@
-"""The script that stores outputs, and what nbval overlooks when it compares them."""
+"""The script that stores outputs, and how nbval compares them."""
+
+import subprocess
+import sys
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from address import ROOT
 from run_notebooks import main
 
 BOARD = """
@@ -15,6 +19,13 @@ import sys
 from tqdm import tqdm
 for _ in tqdm(range(3), "Training", file=sys.stdout, mininterval=0):
     open("saved.txt", "w").close()
+"""
+SAVE = """
+from pathlib import Path
+from tictac.saving import unused_name
+path = Path(unused_name("mine.txt"))
+path.write_text("the chapter's")
+print("Saved as", path)
 """
 
 
@@ -51,6 +62,19 @@ def test_a_failing_notebook_is_left_as_it_was(tmp_path, capsys):
     assert main([str(path)]) == 1
     assert "ZeroDivisionError" in capsys.readouterr().err
     assert path.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_nbval_neither_sees_nor_leaves_files_beside_a_notebook(tmp_path):
+    path, mine = tmp_path / "06_six.ipynb", tmp_path / "mine.txt"
+    write(path, SAVE)
+    assert main([str(path)]) == 0
+    mine.write_text("the reader's")
+    command = ["-m", "pytest", "-c", ROOT / "pyproject.toml", "--nbval", path]
+    run = subprocess.run([sys.executable, *command], capture_output=True, text=True)
+    assert "2 passed" in run.stdout, run.stdout
+    assert set(tmp_path.iterdir()) == {path, mine}
+    assert mine.read_text() == "the reader's"
 
 
 @pytest.mark.parametrize(
