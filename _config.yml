@@ -35,6 +35,7 @@ sphinx:
     tictac_trainer: book/_ext
   config:
     html_static_path: [book/_static]
+    templates_path: [book/_templates]
     html_css_files: [book.css]
     html_math_renderer: typeset
     html_logo: book/_static/logo.svg

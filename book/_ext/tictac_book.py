@@ -106,6 +106,14 @@ def add_code(
             app.add_js_file("folds.js", loading_method="defer")
 
 
+def drop_thebe(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], doctree: object
+) -> None:
+    """Jupyter Book adds Thebe twice, which is a script error. The book needs none."""
+    for files in (context["script_files"], context["css_files"]):
+        files[:] = [file for file in files if "thebe" not in str(file).lower()]
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.add_directive("board", Board)
     app.add_directive("command-help", CommandHelp)
@@ -115,4 +123,5 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("doctree-resolved", wrap_sentences)
     app.connect("doctree-resolved", fold_optional)
     app.connect("html-page-context", add_code)
+    app.connect("html-page-context", drop_thebe)
     return {"parallel_read_safe": True}

@@ -75,8 +75,7 @@ def new_page(browser):
         route.abort()
 
     def on_error(error):
-        if "THEBE_JS_URL" not in error.message:  # Jupyter Book declares it twice
-            faults.append(f"{error.message}\n{error.stack}")
+        faults.append(f"{error.message}\n{error.stack}")
 
     def open_page(watch_errors=True, **settings):
         context = browser.new_context(**{"reduced_motion": "reduce", **settings})

@@ -177,3 +177,15 @@ def test_search_shows_a_query_as_text(new_page, addresses):
     page = new_page()
     page.goto(f"{addresses['http']}search.html?q=<b>(zz")
     expect(page.locator(".search-summary")).to_have_text("No sections have “<b>(zz”.")
+
+
+def test_a_page_can_search_without_loading_an_index(new_page, addresses):
+    page, loaded = new_page(), []
+    page.on("request", lambda request: loaded.append(request.url))
+    page.goto(f"{addresses['sub-path']}book/glossary.html")
+    assert not [url for url in loaded if re.search("searchindex|sections.js", url)]
+    page.keyboard.press("Control+k")
+    field = page.locator("dialog input[name=q]")
+    field.fill("matchbox")
+    field.press("Enter")
+    expect(page.locator("ul.search li").first).to_contain_text("matchbox")
