@@ -18,6 +18,7 @@ from torch import nn
 from tictac import _files
 from tictac._checks import brief
 from tictac.lm._fit import KINDS, check_plain, check_weights, outline, weights_of
+from tictac.lm._fit import MAX_PARAMETERS as MAX_PARAMETERS
 from tictac.lm._guard import require_model
 from tictac.lm.devices import seeded
 
